@@ -21,6 +21,7 @@ from findry.store.entries import read_entries
 from findry.store.holds import held_on_failure
 from findry.store.integrity import NeedsRebuilding, Outdated, check_seal
 from findry.store.layout import Layout
+from findry.store.restrictions import keep_spare
 from findry.store.sources import stored_sources
 from findry.store.store import Store
 
@@ -248,6 +249,8 @@ class Core(Store):
             sync = Sync(connection, publisher, self.layout, self.settings_file, progress or (lambda _: None), open_pool)
             sync.notes += notes
             yield sync
+        # A sync follows suppressions to new names. It also gives a new node, or an upgraded workspace, its copy.
+        keep_spare(self)
 
     def _index_trouble(self, thoroughly: bool) -> str:
         with self.catalog.connect() as connection:

@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from findry import FindryError, Workspace
-from findry.access.viewers import OWNER
+from findry.access.viewers import OWNER, Viewer
 from findry.administration.restoring import restore
 from findry.administration.suppressing import suppress
+from findry.experts.corrections import hide, merge, opt_out
 from findry.forensics import investigations
 from findry.sources.push import push
 from findry.store.backup import write_backup
@@ -132,6 +133,47 @@ def test_removals_and_suppressions_outlive_the_catalog(workspace, back_up, folde
     assert accounts.disabled_names() == ["dan", "local:bob", "local:cat"]
     with workspace.catalog.connect() as connection:
         assert not read_entries(connection, INVESTIGATIONS)
+
+
+def pump_experts(workspace):
+    return sorted(each.name for each in workspace.experts("pump", viewer="nobody").people)
+
+
+@pytest.fixture
+def authors(workspace):
+    workspace.index("push:notes", name="notes", readers="everyone")
+    names = ("Ann Lee", "Bob Ray", "Cat Orr", "Dan Fox", "Eve Kim")
+    signed = {name: f"{name} <{name[:3].lower()}@example.org>" for name in names}
+    push(
+        workspace, "notes", [{"id": name, "text": f"pump plan {name[0]}", "authors": [signed[name]]} for name in names]
+    )
+    assert pump_experts(workspace) == list(names)
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_hidden_people_stay_hidden(workspace, back_up, authors, is_lost):
+    file = back_up()
+    hide(workspace, "bob@example.org")
+    merge(workspace, ["bob@example.org", "dan@example.org"])
+    opt_out(workspace, Viewer.signed_in("cat", "user:cat@example.org"))
+    hide(workspace, "eve@example.org")
+    hide(workspace, "eve@example.org", False)
+    assert pump_experts(workspace) == ["Ann Lee", "Eve Kim"]
+    workspace.close()
+    if is_lost:
+        workspace.layout.catalog.write_bytes(b"")
+    assert pump_experts(restored(workspace, file)) == ["Ann Lee", "Eve Kim"]
+
+
+def test_sources_wait_for_the_owner_if_only_the_log_knows_who_was_hidden(workspace, back_up, authors, findry):
+    file = back_up()
+    hide(workspace, "bob@example.org")
+    workspace.close()
+    for lost in (workspace.layout.catalog, workspace.layout.data / "restrictions/spare"):
+        lost.write_bytes(b"")
+    assert "must be repeated: people hide bob@example.org" in findry("restore", file, "--replace").stderr
+    workspace.sync()
+    assert (pump_experts(workspace), found(workspace)) == ([], [])
 
 
 def test_a_lost_settings_file_is_not_taken_for_a_missing_workspace(workspace, findry):

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import msgspec
 
 from findry.administration.purging import pending_purges, purge
-from findry.administration.suppressing import save_spare
 from findry.administration.withholding import State, Withheld, withhold
 from findry.core import Core
 from findry.errors import FindryError, UsageError
@@ -30,6 +29,7 @@ from findry.store.carrying import drop_cluster_state, replace_shared_sources
 from findry.store.cluster.layout import SharedLayout
 from findry.store.database import all_tables, open_catalog
 from findry.store.layout import MARKER, Layout
+from findry.store.restrictions import keep_spare
 from findry.store.types import Catalog, DatabaseError
 from findry.sync.cluster import saved
 from findry.sync.cluster.joining import connect
@@ -102,7 +102,7 @@ def restore(
 
 
 def _finish(workspace: Core, withheld: Withheld, progress: Progress | None) -> SyncReport:
-    save_spare(workspace)
+    keep_spare(workspace)
     if workspace.layout.is_shared:
         pgvector.refill(workspace)
     report = workspace.rebuild(progress=progress)

@@ -20,9 +20,10 @@ from findry.search.visibility.suppressed import covered_ids
 from findry.search.visibility.visible import Visible
 from findry.settings import Settings
 from findry.store.entries import write_entry
+from findry.store.restrictions import keep_spare
 from findry.store.sightings import Sighter, delete_sightings, sight_stored, twins, write_sightings
 from findry.store.sources import read_again
-from findry.store.suppressions import KIND, Suppression, SuppressionMatcher, add_aliases, keep_spare, read_suppressions
+from findry.store.suppressions import KIND, Suppression, SuppressionMatcher, add_aliases, read_suppressions
 
 MOST_SUPPRESSIONS, _LONGEST, _MOST_STARS = 1000, 2000, 8
 _COPIES_NAMED = 20
@@ -78,7 +79,7 @@ def suppress(workspace: Core, viewer: Viewer, target: str, source: str = "", *, 
         write_entry(connection, KIND, key, replace(added, purge=added.purge or earlier.purge, aliases=earlier.aliases))
         write_sightings(connection, sightings)
         add_aliases(connection, aliases)
-    save_spare(workspace)
+    keep_spare(workspace)
     return _outcome(before, workspace.view(viewer))
 
 
@@ -138,12 +139,7 @@ def lift(workspace: Core, viewer: Viewer, key: str) -> None:
             # Every item is read again: a mailbox that lost a message has not changed.
             reached = {lifted.source, *(source for source, _ in lifted.aliases)}
             read_again(connection, reached if lifted.source else None)
-    save_spare(workspace)
-
-
-def save_spare(workspace: Core) -> None:
-    with workspace.catalog.connect() as connection:
-        keep_spare(connection, workspace.layout)
+    keep_spare(workspace)
 
 
 def _author(viewer: Viewer) -> str:

@@ -14,7 +14,6 @@ from findry.identity import audit
 from findry.identity.accounts import Account
 from findry.identity.claims import LOCAL
 from findry.identity.tokens import Token
-from findry.search.people.roster import HIDDEN, OPTED_OUT
 from findry.settings import Settings, SourceEntry, convert
 from findry.sources.kinds import has_rules
 from findry.store import carrying, identities, identity_tables
@@ -22,14 +21,17 @@ from findry.store.backup import holds_workspace
 from findry.store.entries import INVESTIGATIONS, read_entries, write_entry
 from findry.store.holds import Hold, hold, read_holds, sources_with_rules
 from findry.store.layout import AUDIT_LOG, Layout
+from findry.store.restrictions import Restrictions, read_restrictions, read_spare
 from findry.store.sightings import read_sightings, write_sightings
 from findry.store.sources import stored_sources
 from findry.store.suppressions import KIND as SUPPRESSIONS
-from findry.store.suppressions import Suppression, read_spare, read_suppressions
+from findry.store.suppressions import read_suppressions
 from findry.store.types import Catalog, Connection, DatabaseError
 
 _GRANTING = ("sign_in", "directory", "server", "administration", "federation", "people")
 """The tables of findry.toml that let someone in, or show them something."""
+_HIDING = ("suppress", "people hide", "opt out")
+"""The actions of the audit log that hide something."""
 _AUDIENCE = ("readers", "public")
 Table = dict[str, Any]
 
@@ -59,6 +61,8 @@ class Withheld:
     """Accounts that may have been removed or narrowed since, where the replaced catalog cannot tell."""
     tokens: list[str] = field(default_factory=list)
     """Those that wait for the owner's confirmation."""
+    forgotten: list[str] = field(default_factory=list)
+    """What the audit log says was hidden since, if no copy of it is left. Every source then waits for the owner."""
 
 
 def withhold(saved: State, replaced: State | None) -> Withheld:
@@ -82,7 +86,10 @@ def withhold(saved: State, replaced: State | None) -> Withheld:
         if not result.has_learned:
             _carry_tokens(None, new, is_later=False)
             if replaced:
-                _carry_suppressions(read_spare(replaced.layout), new)
+                if spare := read_spare(replaced.layout):
+                    _carry_restrictions(spare, new)
+                else:
+                    _stage_if_forgotten(result, later_log or [])
                 result.disabled = _repeat_removals(later_log or [], new)
         pushed = {name for name, table in result.settings.sources.items() if table.get("kind") == "push"}
         hold(new, sources_with_rules(new, has_rules) - pushed, Hold.RESTORED)
@@ -133,6 +140,15 @@ def _repeat_removals(log: list[tuple[str, bytes]], new: Connection) -> list[str]
     return sorted(names)
 
 
+def _stage_if_forgotten(result: Withheld, log: list[tuple[str, bytes]]) -> None:
+    """Leave every source to the owner if something was hidden that only the audit log still tells of."""
+    events = (each for each in audit.decoded(log) if each.action in _HIDING)
+    result.forgotten = list(dict.fromkeys(f"{each.action} {each.detail}" for each in events))
+    if result.forgotten:
+        sources = {name: table | {"staged": True} for name, table in result.settings.sources.items()}
+        result.settings = replace(result.settings, sources=sources)
+
+
 def _carry_accounts(old: Connection, new: Connection, *, is_later: bool) -> list[str]:
     """Leave each account with what both grant it, and with the later password. Gives those that it disabled."""
     saved, now = (
@@ -175,20 +191,20 @@ def _carry_tokens(old: Connection | None, new: Connection, *, is_later: bool) ->
     carrying.replace_rows(new, identity_tables.tokens, rows)
 
 
-def _carry_suppressions(now: dict[str, Suppression], new: Connection) -> None:
+def _carry_restrictions(now: Restrictions, new: Connection) -> None:
+    for kind, entries in now.people.items():
+        for key, value in entries.items():
+            write_entry(new, kind, key, value)
     saved = read_suppressions(new)
-    for key, each in now.items():
+    for key, each in now.suppressions.items():
         known = saved.get(key, replace(each, purge=""))
         purge = "pending" if each.purge and (not known.purge or each.aliases != known.aliases) else known.purge
         write_entry(new, SUPPRESSIONS, key, replace(each, purge=purge, aliases=each.aliases | known.aliases))
 
 
 def _carry_entries(old: Connection, new: Connection) -> None:
-    _carry_suppressions(read_suppressions(old), new)
+    _carry_restrictions(read_restrictions(old), new)
     write_sightings(new, read_sightings(old))
-    for kind in (HIDDEN, OPTED_OUT):
-        for key, value in read_entries(old, kind).items():
-            write_entry(new, kind, key, msgspec.Raw(value))
     granted = read_entries(old, INVESTIGATIONS)
     for name, terms in read_entries(new, INVESTIGATIONS).items():
         if granted.get(name) != terms:

@@ -80,9 +80,10 @@ def _tell_withheld(withheld: "Withheld") -> None:
         "The replaced workspace did not offer these sources, so they wait for findry go-live": staged,
         "These accounts may have lost access since, so they wait for findry user enable": withheld.disabled,
         "These tokens may have been revoked since, so they wait for findry token confirm": withheld.tokens,
+        "Every source waits for findry go-live, because these were lost and must be repeated": withheld.forgotten,
     }
     for note, names in notes.items():
         if names:
             tell(f"{note}: {', '.join(names)}")
     if not withheld.has_learned:
-        tell("No catalog could tell what was taken away after the backup. Check users, suppressions and hidden people.")
+        tell("No catalog could tell what was taken away after the backup. Check the users, and what is hidden.")

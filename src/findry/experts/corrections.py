@@ -13,8 +13,9 @@ from findry.errors import UsageError
 from findry.identity import audit
 from findry.search.people.identities import Identity, handle_of, separable
 from findry.search.people.lists import DIRECTORY_STAFF, Listed, people_settings
-from findry.search.people.roster import GROUPS, HIDDEN, OPTED_OUT, roster_of
-from findry.store.entries import read_entries, write_entry
+from findry.search.people.roster import roster_of
+from findry.store.entries import GROUPS, HIDDEN, OPTED_OUT, read_entries, write_entry
+from findry.store.restrictions import keep_spare
 
 
 @audit.audited("people merge", "people")
@@ -62,7 +63,7 @@ def _all_handles(workspace: Core, some: set[str]) -> list[str]:
     Another viewer may know the same person by another address alone.
     """
     people = roster_of(workspace.view(OWNER).visible).people
-    return sorted(some.union(*(each.handles for each in people if not some.isdisjoint(each.handles))))
+    return sorted(some.union(*(each.handles for each in people if each.is_among(some))))
 
 
 def has_opted_out(workspace: Core, viewer: Viewer) -> bool:
@@ -97,3 +98,4 @@ def write_all(workspace: Core, kind: str, values: Mapping[str, object]) -> None:
     with workspace.catalog.begin() as connection:
         for key, value in values.items():
             write_entry(connection, kind, key, value)
+    keep_spare(workspace)

@@ -14,6 +14,8 @@ INVESTIGATIONS = "investigation"
 """A kind that both forensics and a restore read."""
 BEST_BETS = "best-bet"
 """Each names a document by `source` and `id`."""
+GROUPS, HIDDEN, OPTED_OUT = "person-group", "person-hidden", "person-opted-out"
+"""The kinds that `experts.corrections` writes."""
 
 
 def read_entries(connection: Connection, kind: str) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from fnmatch import translate
 from typing import Literal
 from unicodedata import normalize
@@ -16,9 +15,7 @@ from sqlalchemy import Connection
 from findry.model import INDEX_PAGE, Document
 from findry.store.database import advance_generation
 from findry.store.entries import read_entries, write_entry
-from findry.store.layout import Layout
 
-_SPARE = "spare"
 KIND = "suppression"
 PURGED = "it was purged by an administrator"
 _SCHEME = re.compile(r"^(?:https?|file)://", re.IGNORECASE)
@@ -45,19 +42,6 @@ class Suppression(msgspec.Struct, frozen=True):
 
 def read_suppressions(connection: Connection) -> dict[str, Suppression]:
     return {key: msgspec.json.decode(value, type=Suppression) for key, value in read_entries(connection, KIND).items()}
-
-
-def keep_spare(connection: Connection, layout: Layout) -> None:
-    """Copy the suppressions to a file, from which a restore learns them if the catalog is lost."""
-    with suppress(OSError):
-        layout.records(KIND).write(_SPARE, msgspec.json.encode(read_suppressions(connection)))
-
-
-def read_spare(layout: Layout) -> dict[str, Suppression]:
-    try:
-        return msgspec.json.decode(layout.records(KIND).read(_SPARE) or b"{}", type=dict[str, Suppression])
-    except (OSError, msgspec.DecodeError):
-        return {}
 
 
 def add_aliases(connection: Connection, aliases: Sequence[tuple[str, str, str]]) -> None:

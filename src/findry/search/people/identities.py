@@ -5,7 +5,7 @@ record's ids keep apart.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from email.utils import parseaddr
 from itertools import combinations
@@ -83,6 +83,10 @@ class Identity:
     def handles(self) -> list[str]:
         login = [handle_of(self.listed.id)] if self.listed else []
         return list(dict.fromkeys([*(each.handle for each in self.aliases), *login]))
+
+    def is_among(self, handles: Set[str]) -> bool:
+        """Tell whether one of these names them. An address does so even where a record gave them an id of its own."""
+        return not handles.isdisjoint([*self.handles, *(handle_of(each.address) for each in self.aliases if each.key)])
 
 
 def handle_of(text: str) -> str:

@@ -21,14 +21,13 @@ from findry.search.people.names import Name, parse_name
 from findry.search.visibility.folding import threads
 from findry.search.visibility.snapshot import Snapshot
 from findry.search.visibility.visible import Visible
+from findry.store.entries import GROUPS, HIDDEN, OPTED_OUT
 from findry.text.words import is_unspaced
 
 if TYPE_CHECKING:
     from findry.search.people.mentions import NameFinder
 
 T = TypeVar("T")
-GROUPS, HIDDEN, OPTED_OUT = "person-group", "person-hidden", "person-opted-out"
-"""The kinds of the catalog entries that `corrections` writes."""
 _REMEMBERED_ROSTERS = 32
 _LONG_LIST, _FEW_KNOWN = 20, 0.1
 _YEAR = 365.25 * 86400
@@ -65,7 +64,7 @@ class Roster:
         """By signature; -1 for what is no person, or is not readable."""
         self.person_of[list(aliases)] = [numbers.get(id(alias), -1) for alias in aliases.values()]
         hidden = set(snapshot.entries(HIDDEN, bool)).union(*snapshot.entries(OPTED_OUT, list[str]).values())
-        self.is_shown = np.array([not hidden or hidden.isdisjoint(each.handles) for each in self.people], bool)
+        self.is_shown = np.array([not hidden or not each.is_among(hidden) for each in self.people], bool)
         people = self.person_of[signatures]
         own = (people >= 0) & (parts <= Part.QUESTION)
         self.work_rows: Ints = visible.rows[credits.owners[own]]
