@@ -60,11 +60,15 @@ def forward(weights, tokens, types, first_position):
 @pytest.mark.parametrize(("family", "first_position"), [("bert", 0), ("xlm-roberta", 2)])
 @pytest.mark.parametrize("output", ["all", "first", "score"])
 @pytest.mark.parametrize(("sample", "tolerance"), [(None, 0.03), (TEXTS[0], 0.2)])
-def test_a_padded_batch_gives_what_the_formulas_give(tmp_path, family, first_position, output, sample, tolerance):
+def test_a_graph_gives_what_the_formulas_give(tmp_path, family, first_position, output, sample, tolerance):
     weights, types = random_weights(output == "score"), [[0, 0, *[1] * (len(each) - 2)] for each in TEXTS]
     save_file(weights, tmp_path / "weights")
     bert.build(tmp_path / "weights", CONFIG | {"model_type": family}, tmp_path / "graph", sample, output == "first")
-    (rows,) = open_session(tmp_path / "graph").run(None, network_inputs(TEXTS, types, 1))
+    session, rows = open_session(tmp_path / "graph"), []
+    # Floats take a padded batch, and eight bits one text at a time.
+    for batch in (slice(1), slice(1, 2)) if sample else (slice(2),):
+        offered = network_inputs(TEXTS[batch], types[batch], 1)
+        rows += list(session.run(None, {each.name: offered[each.name] for each in session.get_inputs()})[0])
     for tokens, kinds, row in zip(TEXTS, types, rows, strict=True):
         expected = forward(weights, tokens, kinds, first_position)
         expected = expected[0] if output == "first" else expected

@@ -35,7 +35,7 @@ def build(weights: Path, config: Mapping[str, Any], target: Path, sample: list[i
     """Write a graph that gives each token's state, or a classifier's scores if the model has one.
 
     With `first_token` it gives only that token's state, which spares most of the last layer. With the token ids of
-    a `sample` text it computes in eight bits, and otherwise in floats.
+    a `sample` text it computes in eight bits, one text at a time, and otherwise in floats, for padded batches.
     """
     named = {name.removeprefix("bert.").removeprefix("roberta."): each for name, each in load_file(weights).items()}
     graph = _Graph(named, config, _peaks(_Graph(named, config, None), sample) if sample else None)
@@ -60,8 +60,11 @@ class _Graph:
     def output(self, first_token: bool) -> str:
         is_classifier, layers = "classifier.weight" in self._weights, self._config["num_hidden_layers"]
         first_token = first_token or is_classifier
-        lengths = self.node("ReduceSum", "attention_mask", np.array([1]), keepdims=0)
-        states, lengths = self.embeddings(), self.node("Cast", lengths, to=TensorProto.INT32)
+        states, lengths = self.embeddings(), ""
+        # Only without a mask does ONNX Runtime use its faster kernel for attention on a CPU.
+        if self._peaks is None:
+            lengths = self.node("ReduceSum", "attention_mask", np.array([1]), keepdims=0)
+            lengths = self.node("Cast", lengths, to=TensorProto.INT32)
         for number in range(layers):
             states = self.layer(f"encoder.layer.{number}.", states, lengths, first_token and number == layers - 1)
         if first_token:
@@ -80,6 +83,7 @@ class _Graph:
         inputs = [
             helper.make_tensor_value_info(name, TensorProto.INT64, ["texts", "tokens"])
             for name in ("input_ids", "attention_mask", "token_type_ids", "position_ids")
+            if any(name in each.input for each in self._nodes)
         ]
         outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
         graph = helper.make_graph(self._nodes, "bert", inputs, outputs, self._constants)

@@ -82,7 +82,8 @@ class Network:
         self._threads = threads or len(os.sched_getaffinity(0))
         # On a CPU each text runs alone. That is as fast, and eight-bit arithmetic would otherwise let the other texts
         # of a batch, hidden ones too, change the last digits of its result.
-        self._batch_tokens = _GPU_BATCH_TOKENS if self._session.get_providers()[0] in _GPUS else 0
+        is_batched = self._session.get_providers()[0] in _GPUS and "attention_mask" in self._inputs
+        self._batch_tokens = _GPU_BATCH_TOKENS if is_batched else 0
 
     def run(self, texts: Sequence[Text], pool: Callable[[NDArray[Any]], NDArray[Any]]) -> list[NDArray[Any]]:
         """Return the output for each text or pair of texts. If that has a row for each token, `pool` makes it one."""
