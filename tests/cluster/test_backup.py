@@ -6,6 +6,7 @@ from findry import FindryError, Workspace
 from findry.access.viewers import OWNER
 from findry.administration.restoring import restore
 from findry.administration.suppressing import suppress
+from findry.experts.corrections import hide
 from findry.identity import audit
 from findry.identity.claims import OWNER_IDENTITY
 from findry.identity.sessions import Sessions
@@ -87,3 +88,18 @@ def test_after_a_restore_in_place_no_node_and_no_index_holds_what_was_replaced(
         assert [(each.name, each.is_unconfirmed) for each in second.directory.tokens.all()] == [("kept", False)]
         assert second.search("plan", viewer="nobody").total == 0
         first.engine.drop_all()
+
+
+def test_a_node_remembers_what_was_hidden_when_the_database_is_lost(cluster_workspace, tmp_path):
+    cluster_workspace.index("push:notes", name="notes", readers="everyone")
+    push(cluster_workspace, "notes", RECORDS)
+    write_backup(layout := Layout(cluster_workspace.layout.root), cluster_workspace.catalog, tmp_path / "backup.tar")
+    hide(cluster_workspace, "Ann Lee")
+    suppress(cluster_workspace, OWNER, "parking")
+    with servers().postgresql.connect() as connection:
+        connection.execute(f"DROP DATABASE {cluster_workspace.catalog.url.database} WITH (FORCE)")
+    restore(tmp_path / "backup.tar", layout, replace=True, catalog=servers().postgresql.new_database())
+    with Workspace(layout.root) as restored:
+        assert ids(restored.search("garage birth", viewer="nobody")) == ["leave"]
+        assert restored.experts("birth of a child", viewer="nobody").people == []
+        restored.engine.drop_all()

@@ -1,5 +1,8 @@
-"""The workspace and the backup that each release stored must open whole."""
+"""The workspace and the backup that each release stored must open whole, and its programs must run."""
 
+import os
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -17,10 +20,12 @@ from findry.sources.push.receiving import push
 from findry.store import database
 from findry.store.layout import Layout
 from tests.fixtures import make_workspace
+from tests.fixtures.interface import interface
 from tests.fixtures.make_workspace import DOCUMENTS, PASSWORD, QUERIES, TOKEN
 from tests.support.folders import ids
 
-STORED = sorted(Path(make_workspace.__file__).parent.glob("*.tar.gz"))
+FIXTURES = Path(make_workspace.__file__).parent
+STORED = sorted([*FIXTURES.glob("backup-*.tar.gz"), *FIXTURES.glob("workspace-*.tar.gz")])
 
 
 @pytest.fixture(scope="module", params=STORED, ids=lambda path: path.name)
@@ -99,3 +104,18 @@ def test_its_index_answers_as_a_rebuilt_one(stored, tmp_path):
         as_stored = answers()
         workspace.rebuild()
         assert answers() == as_stored, "Tokens or columns have changed: raise findry.store.integrity.FORMAT."
+
+
+@pytest.mark.parametrize("stored", sorted(FIXTURES.glob("interface-*.txt")), ids=lambda path: path.name)
+def test_every_command_route_tool_setting_and_parameter_is_still_there(stored):
+    assert set(stored.read_text().splitlines()) - set(interface()) == set()
+
+
+@pytest.mark.parametrize("stored", sorted(FIXTURES.glob("program-*")), ids=lambda path: path.name)
+def test_a_program_written_from_its_manual_runs_and_gets_every_key(stored, tmp_path):
+    environment = os.environ | {"PYTHONPATH": str(stored), "FINDRY_WORKSPACE": str(tmp_path / "workspace")}
+    done = subprocess.run(
+        [sys.executable, stored / "program.py"], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert set((stored / "keys.txt").read_text().splitlines()) - set(done.stdout.splitlines()) == set()
