@@ -12,7 +12,6 @@ import pytest
 import typer
 
 from findry.cli.app import app
-from findry.search.ranking.fusion import EVIDENCE
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
@@ -58,13 +57,6 @@ def test_every_command_page_and_extra_is_in_the_manual():
         "dev",
         "benchmarks",
     }
-
-
-def test_the_table_of_evidence_is_that_of_the_code():
-    rows = "".join(
-        f"| `{each.name}` | {each.meaning} |\n" for each in sorted(EVIDENCE.values(), key=lambda each: each.name)
-    )
-    assert rows in (ROOT / "docs/ranking.md").read_text(), rows
 
 
 @pytest.mark.parametrize("page", ["docs/papers.md", "ARCHITECTURE.md"])

@@ -1,4 +1,4 @@
-"""The reference for commands, routes and settings is that of the code."""
+"""The reference for commands, routes, evidence, limits and settings is that of the code."""
 
 import pkgutil
 import re
@@ -7,9 +7,10 @@ import tomllib
 import pytest
 from msgspec.structs import fields
 
+from findry import limits
 from findry.settings import Settings, SourceEntry, convert
 from findry.sources.kinds import kind_names, source_type
-from tests.docs.reference import DOCS, GENERATED, up_to_date
+from tests.docs.reference import DOCS, GENERATED, LIMITS, up_to_date
 
 TABLES = {
     "server": "administration.server_settings:ServerSettings",
@@ -52,6 +53,11 @@ def check_keys(text, type_, apart=()):
 @pytest.mark.parametrize("name", GENERATED)
 def test_a_generated_page_is_up_to_date(name):
     assert (DOCS / name).read_text() == up_to_date(name), "Run: python -m tests.docs.reference"
+
+
+def test_every_shared_limit_is_on_the_page():
+    shared = {name for name, value in vars(limits).items() if name.isupper() and isinstance(value, int)} - {"MEGABYTE"}
+    assert shared <= set(re.findall(r"\{limits\.(\w+)", LIMITS.read_text()))
 
 
 @pytest.mark.parametrize("table", TABLES)

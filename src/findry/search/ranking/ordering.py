@@ -1,4 +1,8 @@
-"""From scores to the order of results: fold, choose each group's favourite, and share out the page."""
+"""From scores to the order of results: fold, choose each group's favourite, and share out the page.
+
+The favourite is the copy that has most of the query's words. Ties go to the canonical one, one outside folders such as
+`old/`, the highest version number, the latest text, the most linked, and the one nearest the top of its tree.
+"""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Microsoft Teams: the posts in channels, each with its replies. Each key is the path of its item in Graph."""
+"""Microsoft Teams: the posts in channels, each with its replies. Each key is the path of its item in Graph.
+
+The manual's times are calculated from Microsoft's limits of four requests a second for a team and one for a channel.
+Learning who may read takes two requests for each team, and one for each private or shared channel. Posts take one for
+each channel, and one for each further 50.
+"""
 
 # msgspec copies mutable defaults.
 # ruff: noqa: RUF012
