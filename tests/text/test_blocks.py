@@ -1,9 +1,12 @@
 import random
 
+from hypothesis import given
+from hypothesis import strategies as st
+
 from findry.extract.draft import Draft
 from findry.model import Document, Section
 from findry.store.packing import pack, unpack
-from findry.text.blocks import blocks_of, header_of, read_blocks
+from findry.text.blocks import block_at, blocks_from, blocks_of, header_of, read_blocks
 from findry.text.markdown import to_markdown
 
 
@@ -75,3 +78,11 @@ def test_blocks_hold_every_word_once_wherever_the_text_is_cut():
         document.text = document.text[: chance.randrange(len(document.text))]
         document.blocks = chance.choice([[], document.blocks])
         assert " ".join(text for _, text in read_blocks(document)).split() == document.text.split()
+
+
+@given(st.lists(st.sampled_from(["Leave", "a b", " ", "\n", "\n\n"]), max_size=12), st.integers(0, 12))
+def test_blocks_from_a_position_are_those_of_the_whole_text(pieces, heading):
+    document = Document(text="".join(pieces), sections=[Section(heading, "Leave")])
+    blocks = blocks_of(document)
+    for position in range(len(document.text) + 2):
+        assert list(blocks_from(document, position)) == blocks[block_at(blocks, position) :]

@@ -116,7 +116,7 @@ class Evidence:
 
     def _passage_scores(self) -> Iterator[tuple[Floats, Floats]]:
         """Yield, for each document, how well each of its passages fits by words and by meaning."""
-        scored, stored_starts = self.texts.passages, self.texts.field("starts").tokens
+        scored, stored_starts = self.texts.passages, self.texts.starts.tokens
         near = self.sense.passages(self.rows) if self.sense and len(self.rows) else None
         for owner, reading in enumerate(self.readings):
             starts = np.array([each.start for each in reading.passages], np.int64)

@@ -50,8 +50,8 @@ class Matches:
             if pattern := TYPE_WORDS.get(word.lower()):
                 is_typed = np.array([pattern.search(each) is not None for each in self.texts])
                 self.own[:, number] = np.maximum(self.own[:, number], _TYPE_WORTH * is_typed)
-        self.title = _present(evidence.texts.found("title").counts + evidence.texts.found("url").counts)[self.owners]
-        self.document = _present(evidence.texts.found("text").counts)[self.owners]
+        self.title = _present(evidence.texts.counts("title") + evidence.texts.counts("url"))[self.owners]
+        self.document = _present(evidence.texts.counts("text"))[self.owners]
 
     @cached_property
     def weights(self) -> Floats:

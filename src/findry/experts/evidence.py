@@ -53,7 +53,7 @@ def evidence_for(view: View, highlighter: Highlighter, citations: Iterable[list[
     hits = dict(zip(whole, maker.hits([(row, nothing) for row, _ in whole]), strict=True))
     for row, start in (each for each in wanted if each[1] >= 0):
         document = view.stored.read(np.array([row])).get(row)
-        hits[row, start] = maker.hits([(row, nothing)], {row: _block_place(document, start)})[0] if document else None
+        hits[row, start] = maker.hits([(row, nothing)], [_block_place(document, start)])[0] if document else None
     return [
         [
             Evidence(**asdict(hit), role="" if part is None else Part(part).name.lower())

@@ -171,8 +171,8 @@ def _bm25(view: View, topic: Topic, rows: Ints) -> Floats:
     for field, weight in _FIELDS.items():
         names = ("text", "metadata") if field == "body" else (field,)
         counts, lengths = (
-            sum(texts.found(each).counts for each in names),
-            sum(texts.field(each).lengths for each in names),
+            sum(texts.counts(each) for each in names),
+            sum(texts.lengths(each) for each in names),
         )
         usual = view.visible.mean_length + _METADATA_WORDS if field in ("body", "quoted") else _NAME_WORDS
         scores += weight * saturated(np.asarray(counts), lengths / usual) @ terms.rarities[: len(terms.keywords)]

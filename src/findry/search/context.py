@@ -74,7 +74,7 @@ def _about(c: Candidates, text: str) -> Floats:
     asked = set(map(form, c.query.words))
     words = [word for word in dict.fromkeys(split_words(text)) if form(word) not in asked and not is_stop_word(word)]
     texts = _read_for(c, words[:_MOST_WORDS])
-    counts = texts.found("text").counts + texts.found("metadata").counts
+    counts = texts.counts("text") + texts.counts("metadata")
     return scaled(saturated(counts, relative_lengths(c)) @ texts.terms.weights)
 
 

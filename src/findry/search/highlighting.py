@@ -1,7 +1,6 @@
 """Where a query's words stand in a text."""
 
 import re
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from os.path import commonprefix
 from typing import NamedTuple
@@ -14,6 +13,9 @@ from findry.text.syntax import Alternative, Query, is_stop_word
 from findry.text.words import ENGLISH, LATIN_STEMMERS, WORD, fold, form, humps, is_unspaced
 
 _FOLDED_CODES = 0x2000
+_FOLDABLE = re.compile(rf"[\x80-¶¸-{chr(_FOLDED_CODES - 1)}]")
+"""It leaves out the dot that joins the lines of a snippet."""
+_REST_OF_WORD = re.compile(r"([^\W_]{0,40})[\W_]{0,3}")
 _TRIES_PER_WORD = 200
 
 Span = tuple[int, int]
@@ -25,6 +27,11 @@ class _Needle(NamedTuple):
     stems: frozenset[str]
     """Empty if anything that starts so will do."""
     weight: float
+    is_anywhere: bool = False
+    """Whether it counts in the middle of a word too."""
+
+
+_Mark = tuple[int, int, _Needle]
 
 
 @cache
@@ -36,6 +43,8 @@ def _folded(text: str) -> str:
     """Return the text without case or accents, and with every character in its place."""
     if text.isascii():
         return text.lower()
+    if not _FOLDABLE.search(text):
+        return text.encode().lower().decode()
     codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
     foldable = codes < _FOLDED_CODES
     # The whole table takes longer to make than a search does.
@@ -46,12 +55,12 @@ def _folded(text: str) -> str:
 
 @lru_cache(maxsize=256)
 def _needle(word: str, language: str, weight: float, is_prefix: bool) -> _Needle:
-    if is_prefix or is_unspaced(word):
-        return _Needle(_folded(word), frozenset(), weight)
-    stems = stems_in(word, language)
-    start = commonprefix([_folded(word), *(each.rpartition(":")[2] for each in stems)])  # noqa: RUF071
-    # Stemmers turn "policy" into "polici".
-    return _Needle((start.rstrip("iy") if len(start) > 3 else start) or _folded(word), frozenset(stems), weight)
+    start, stems = _folded(word), () if is_prefix or is_unspaced(word) else stems_in(word, language)
+    if stems:
+        shared = commonprefix([start, *(each.rpartition(":")[2] for each in stems)])  # noqa: RUF071
+        # Stemmers turn "policy" into "polici".
+        start = (shared.rstrip("iy") if len(shared) > 3 else shared) or start
+    return _Needle(start, frozenset(stems), weight, is_unspaced(start) or ":" in start)
 
 
 class Highlighter:
@@ -65,12 +74,19 @@ class Highlighter:
         self._least = min(weights.values(), default=1.0)
         self._sought = dict.fromkeys(others, self._least) | weights
         self._prefixes = {word for start in query.prefixes for word in WORD.findall(start)[-1:]}
-        self._by_language: dict[str, list[_Needle]] = {}
+        self._by_language: dict[str, tuple[list[_Needle], dict[_Needle, list[_Needle]]]] = {}
 
-    def _needles(self, language: str) -> list[_Needle]:
+    def _needles(self, language: str) -> tuple[list[_Needle], dict[_Needle, list[_Needle]]]:
+        """Return those of the single words, and for each phrase, those of its words."""
         if language not in self._by_language:
-            found = {_needle(word, language, weight, word in self._prefixes) for word, weight in self._sought.items()}
-            self._by_language[language] = sorted(found, key=lambda each: (-each.weight, each.start))
+            words = {_needle(word, language, weight, word in self._prefixes) for word, weight in self._sought.items()}
+            phrases = {
+                _Needle(" ".join(phrase), frozenset(), self._least): [
+                    _needle(each, language, 0, False) for each in phrase
+                ]
+                for phrase in self._phrases
+            }
+            self._by_language[language] = sorted(words, key=lambda each: (-each.weight, each.start)), phrases
         return self._by_language[language]
 
     def marks(self, text: str, language: str = ENGLISH) -> list[Span]:
@@ -85,13 +101,16 @@ class Highlighter:
         """Return the start of each mark in order, with the word that it stands for and that word's weight."""
         return [(start, needle.start, needle.weight) for start, _, needle in self._found(text, language)]
 
-    def _found(self, text: str, language: str) -> list[tuple[int, int, _Needle]]:
-        language, folded = _stemming(language), _folded(text)
-        present = [needle for needle in self._needles(language) if needle.start in folded]
-        found = [(*span, each) for each in present for span in _occurrences(text, folded, each, language)]
-        for phrase in self._phrases:
-            whole = _Needle(" ".join(phrase), frozenset(), self._least)
-            found += [(*span, whole) for span in _phrase_occurrences(text, folded, phrase, language)]
+    def _found(self, text: str, language: str) -> list[_Mark]:
+        language, folded = language if language in LATIN_STEMMERS else ENGLISH, _folded(text)
+        words, phrases = self._needles(language)
+        found: list[_Mark] = []
+        for needle in words:
+            if needle.start in folded:
+                found += _occurrences(text, folded, needle, language)
+        for whole, needles in phrases.items():
+            if needles[-1].start in folded:
+                found += [(*span, whole) for span in _phrase_occurrences(text, folded, needles, language)]
         return sorted(found)
 
 
@@ -101,42 +120,44 @@ def _is_phrase(alternative: Alternative) -> bool:
     return alternative.is_phrase and len(words) > 1 and not any(map(is_unspaced, words))
 
 
-def _phrase_occurrences(text: str, folded: str, phrase: tuple[str, ...], language: str) -> Iterator[Span]:
-    needles = [_needle(word, language, 0, False) for word in phrase]
-    if not all(each.start in folded for each in needles):
-        return
-    pattern = r"[\W_]{1,3}".join(rf"({re.escape(each.start)}[^\W_]{{0,40}})" for each in needles)
-    for match in re.finditer(pattern, folded):
-        words = ((text[slice(*match.span(number))], each) for number, each in enumerate(needles, 1))
-        starts_a_word = not text[match.start() - 1 : match.start()].isalnum()
-        if starts_a_word and all(_marked_length(word, each.start, each.stems, language) for word, each in words):
-            yield match.span()
+def _phrase_occurrences(text: str, folded: str, needles: list[_Needle], language: str) -> list[Span]:
+    # Compiling a pattern for the phrase would take longer than marking a page of results.
+    found, first = [], -1
+    while (first := folded.find(needles[0].start, first + 1)) >= 0:
+        place = end = first
+        for start, stems, *_ in needles:
+            if text[place - 1 : place].isalnum() or not folded.startswith(start, place):
+                break
+            rest = _REST_OF_WORD.match(folded, place + len(start))
+            if not rest or not _marked_length(text[place : (end := rest.end(1))], start, stems, language):
+                break
+            place = rest.end()
+        else:
+            found.append((first, end))
+    return found
 
 
-def _stemming(language: str) -> str:
-    return language if language in LATIN_STEMMERS else ENGLISH
-
-
-def _occurrences(text: str, folded: str, needle: _Needle, language: str) -> Iterator[Span]:
-    place, is_whole = -1, is_unspaced(needle.start) or ":" in needle.start
+def _occurrences(text: str, folded: str, needle: _Needle, language: str) -> list[_Mark]:
+    (start, stems, _, is_anywhere), found, place = needle, [], -1
     for _ in range(_TRIES_PER_WORD):
-        if (place := folded.find(needle.start, place + 1)) < 0:
-            return
-        if is_whole:
-            yield place, place + len(needle.start)
+        if (place := folded.find(start, place + 1)) < 0:
+            break
+        if is_anywhere:
+            found.append((place, place + len(start), needle))
             continue
-        inside = place > 0 and text[place - 1].isalnum() and not is_unspaced(text[place - 1])
-        if inside and not (text[place].isupper() or text[place].isdigit() != text[place - 1].isdigit()):
+        inside = place > 0 and (before := text[place - 1]).isalnum() and (before.isascii() or not is_unspaced(before))
+        if inside and not (text[place].isupper() or text[place].isdigit() != before.isdigit()):
             continue
         word = WORD.match(text, place, place + 80)
-        if word and (length := _marked_length(word[0], needle.start, needle.stems, language)):
-            yield place, place + length
+        if word and (length := _marked_length(word[0], start, stems, language)):
+            found.append((place, place + length, needle))
+    return found
 
 
 @lru_cache(maxsize=4096)
 def _marked_length(word: str, start: str, stems: frozenset[str], language: str) -> int:
     """Return the length of the word or of its first hump, whichever is a form of the one that is sought, or else 0."""
     for each in (word, *humps(word)[:1]):
-        if not stems or not stems.isdisjoint(stems_in(each, language)) or form(each) == start:
+        if not stems or form(each) == start or not stems.isdisjoint(stems_in(each, language)):
             return len(each)
     return 0

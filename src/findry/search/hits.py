@@ -30,7 +30,7 @@ class HitMaker:
         self._visible, self._stored, self._highlighter = visible, stored, highlighter
         self._collection = visible.collection
 
-    def hits(self, results: list[tuple[int, Ints]], places: dict[int, Place] | None = None) -> list[Hit | None]:
+    def hits(self, results: list[tuple[int, Ints]], places: list[Place | None] | None = None) -> list[Hit | None]:
         """Each result is a row and the rows that are folded under it. None stands for one that has just gone.
 
         `places` has the best passage of each row, if ranking has found them already.
@@ -38,33 +38,34 @@ class HitMaker:
         if places is None:
             rows = np.array([row for row, _ in results], int)
             terms = Terms(self._highlighter.query, self._highlighter.weights, self._visible.snapshot.languages)
-            best = Texts(self._stored.term_vectors(rows), terms).best_places()
-            places = {int(rows[each]): place for each, place in best.items()}
+            places = Texts(self._stored.term_vectors(rows), terms).best_places(range(len(rows)))
         messages = self._collection.messages
-        related = [messages[[row]] if messages[row] >= 0 else others[:_MOST_COPIES] for row, others in results]
-        documents = self._stored.read(np.unique(np.concatenate([np.array([row for row, _ in results], int), *related])))
+        related = [
+            [messages.item(row)] if messages[row] >= 0 else others[:_MOST_COPIES].tolist() for row, others in results
+        ]
+        documents = self._stored.read(np.array(sorted({row for row, _ in results}.union(*related)), int))
         texts = {row: _ends(documents[row].text) for row, _ in results[:_COMPARED] if row in documents}
         return [
             self._hit(
                 row,
                 documents,
-                [each for each in others.tolist() if each in documents and each != row],
-                places.get(row),
+                [each for each in others if each in documents and each != row],
+                place,
                 [text for each, text in texts.items() if each != row],
             )
             if row in documents
             else None
-            for (row, _), others in zip(results, related, strict=True)
+            for (row, _), others, place in zip(results, related, places, strict=True)
         ]
 
     def _hit(
         self, row: int, documents: dict[int, Document], related: list[int], place: Place | None, others: list[str]
     ) -> Hit:
-        document, columns = documents[row], self._collection.columns[row]
+        document, columns = documents[row], self._collection.columns
         place = opening_place(document, self._highlighter) or place or self._nearest_place(row)
         snippet, marks, section, start = snippet_at(document, place, self._highlighter, others)
-        if columns["type"] in _TIMED and not document.embedded:
-            section = self._linked_clip(int(columns["address"]), snippet, marks) or section
+        if columns["type"].item(row) in _TIMED and not document.embedded:
+            section = self._linked_clip(columns["address"].item(row), snippet, marks) or section
         title = shown_title(document)
         hit = Hit(
             source=self._stored.source_of(row),
@@ -95,6 +96,8 @@ class HitMaker:
 
     def _message_url(self, document: Document, start: int) -> str:
         """Return the link to the message of a chat that has the most of the query, in the passage at `start`."""
+        if not document.turns:
+            return ""
         most, url = -1, ""
         bounds = pairwise([*(each.start for each in document.turns), len(document.text)])
         for turn, (first, last) in zip(document.turns, bounds, strict=True):

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from findry.model import BlockKind, Contributor, InlineLink
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
 
 class Reference(Struct, kw_only=True):
     source: str
@@ -136,6 +138,6 @@ class Thread(Struct, kw_only=True):
 
 def moment(seconds: int | None) -> datetime | None:
     try:
-        return None if seconds is None else datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+        return None if seconds is None else _EPOCH + timedelta(0, seconds)
     except OverflowError:
         return None

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from findry.model import Document, Section
 from findry.search.highlighting import Highlighter, Span
 from findry.search.ranking.terms import Terms
 from findry.search.ranking.texts import Place, Texts
-from findry.text.blocks import block_at, blocks_of, text_of
+from findry.text.blocks import block_at, blocks_from, blocks_of, text_of
 from findry.text.syntax import is_stop_word
 from findry.text.words import ENGLISH, LATIN_STEMMERS, split_words, stem
 
@@ -20,7 +21,7 @@ _LEAD, _TAIL = 70, 30
 _OPENING_BLOCKS, _OPENING_LENGTH = 4, 60
 _MOST_BLOCKS = 100
 _BOILERPLATE_LENGTH, _BOILERPLATE_HOLDERS = 40, 3
-_RULES = re.compile(r"[-_=.*]{5,}")
+_RULES = re.compile(r"[-_=.*][-_=.*]{4,}")  # Python skips quickly to a first character that stands alone.
 _BETWEEN = " · "
 _QUOTE_MARKS = re.compile(r"^[> ]+", re.MULTILINE)
 _SENTENCE_END = re.compile(rf"[.!?]\s+|。|{_BETWEEN}")
@@ -39,7 +40,7 @@ def find_snippet(document: Document, highlighter: Highlighter) -> Snippet:
     """Find and show the best passage of a document whose term vector is not at hand."""
     languages = tuple({ENGLISH, document.language} & LATIN_STEMMERS.keys())
     terms = Terms(highlighter.query, highlighter.weights, languages)
-    return snippet_at(document, Texts([term_vector_of(document)], terms).best_places().get(0), highlighter)
+    return snippet_at(document, Texts([term_vector_of(document)], terms).best_places([0])[0], highlighter)
 
 
 def opening_place(document: Document, highlighter: Highlighter) -> Place | None:
@@ -47,22 +48,28 @@ def opening_place(document: Document, highlighter: Highlighter) -> Place | None:
 
     All of such a document is about the query, and its opening says more than the passage that repeats the words most.
     """
-    title = split_words(document.title.lower())
-    if (
-        document.mail
-        or document.segment
-        or 2 * len(highlighter.weights) < sum(not is_stop_word(each) for each in title)
-    ):
+    if document.mail or document.segment or not document.blocks:
         return None
     # A question has words that the title lacks, and wants its own passage.
-    typed = {stem(each.lower(), ENGLISH) for each in highlighter.query.words}
-    if not typed or not typed <= {stem(each, ENGLISH) for each in title}:
+    typed, (stems, keywords) = highlighter.query.words, _title_words(document.title)
+    if not typed or 2 * len(highlighter.weights) < keywords or not stems.issuperset(map(_english_stem, typed)):
         return None
     for index, block in enumerate(document.blocks[:_OPENING_BLOCKS]):
         if block.kind in ("paragraph", "item") and len(text_of(document, document.blocks, index)) >= _OPENING_LENGTH:
             # A place so short is shown from its start, with what follows it.
             return Place(block.start, block.start + _OPENING_LENGTH, block.start)
     return None
+
+
+@lru_cache(maxsize=4096)
+def _english_stem(word: str) -> str:
+    return stem(word.lower(), ENGLISH)
+
+
+def _title_words(title: str) -> tuple[set[str], int]:
+    """Return the stems of a title, and how many of its words are no stop words."""
+    words = split_words(title.lower())
+    return set(map(_english_stem, words)), len(words) - sum(map(is_stop_word, words))
 
 
 def snippet_at(
@@ -96,37 +103,47 @@ def _without_passage(document: Document, highlighter: Highlighter, others: Seque
 
 
 def _shown(document: Document, place: Place, highlighter: Highlighter, others: Sequence[str]) -> str:
-    blocks = blocks_of(document)
-    if not blocks:
+    text, following = document.text, blocks_from(document, place.start)
+    if not (block := next(following, None)):
         return ""
-    first, above = (block_at(blocks, each) for each in (place.start, place.above))
-    if blocks[first].kind == "row" and blocks[above].kind == "header":
-        cells, names = (text_of(document, blocks, each).split("\t") for each in (first, above))
-        return _window(_row(cells, names, document, highlighter), document, highlighter)
+    if block.kind == "row":
+        blocks = blocks_of(document)
+        first, above = block_at(blocks, place.start), block_at(blocks, place.above)
+        if blocks[above].kind == "header":
+            cells, names = (text_of(document, blocks, each).split("\t") for each in (first, above))
+            return _window(_row(cells, names, document, highlighter), document, highlighter)
     # A heading alone says little, so the text under it follows.
-    end = place.end + _LENGTH * (blocks[first].kind in ("heading", "header") or place.end - place.start < _LEAD)
-    end = place.end if blocks[first].kind == "row" else end
+    end = place.end + _LENGTH * (block.kind in ("heading", "header") or place.end - place.start < _LEAD)
+    end = place.end if block.kind == "row" else end
     shown = ""
-    for index in range(first, min(first + _MOST_BLOCKS, len(blocks))):
-        if blocks[index].start >= end:
+    for _ in range(_MOST_BLOCKS):
+        if not block or block.start >= end:
             break
-        stop = blocks[index + 1].start if index + 1 < len(blocks) else len(document.text)
-        if _is_boilerplate(document.text[blocks[index].start : min(stop, blocks[index].start + _LENGTH)], others):
+        start, is_row, block = block.start, block.kind == "row", next(following, None)
+        stop = block.start if block else len(text)
+        if stop - start >= _BOILERPLATE_LENGTH and _is_boilerplate(text[start : min(stop, start + _LENGTH)], others):
             # What follows takes its place.
-            end += (stop - blocks[index].start) * (len(shown) < _LEAD)
+            end += (stop - start) * (len(shown) < _LEAD)
             continue
-        line = document.text[max(blocks[index].start, place.start) : min(stop, end + _LENGTH)]
-        line = _BETWEEN.join(filter(None, map(_tidy, line.split("\t")))) if blocks[index].kind == "row" else _tidy(line)
+        line = text[max(start, place.start) : min(stop, end + _LENGTH)]
+        line = _BETWEEN.join(filter(None, map(_tidy, line.split("\t")))) if is_row else _tidy(line)
+        if shown and line:
+            shown += (" " if shown.endswith(_ENDS_A_SENTENCE) else _BETWEEN) + line
         # The title is shown above it anyway.
-        is_title = not shown and stop < len(document.text) and f"{document.title} ".startswith(f"{line} ")
-        if line and not is_title:
-            shown += (" " if shown.endswith(_ENDS_A_SENTENCE) else _BETWEEN) * bool(shown) + line
+        elif line and not (block and f"{document.title} ".startswith(f"{line} ")):
+            shown = line
     return _window(shown, document, highlighter, place.end - place.start)
 
 
 def _is_boilerplate(paragraph: str, others: Sequence[str]) -> bool:
-    paragraph = paragraph.strip()
-    return len(paragraph) >= _BOILERPLATE_LENGTH and sum(paragraph in each for each in others) >= _BOILERPLATE_HOLDERS
+    paragraph, spare = paragraph.strip(), len(others) - _BOILERPLATE_HOLDERS
+    if spare < 0 or len(paragraph) < _BOILERPLATE_LENGTH:
+        return False
+    for each in others:
+        spare -= paragraph not in each
+        if spare < 0:
+            return False
+    return True
 
 
 def _tidy(text: str) -> str:
@@ -146,13 +163,15 @@ def _row(cells: list[str], names: list[str], document: Document, highlighter: Hi
 
 def densest(marks: list[tuple[int, str, float]]) -> tuple[int, int]:
     """Return where the first and the last word start in the earliest short stretch with most of the query."""
-    best, most = (0, 0), -1.0
+    best, most, distinct = (0, 0), -1.0, len({each[1:] for each in marks})
     for index, (first, _, _) in enumerate(marks):
         words: dict[str, tuple[int, float]] = {}
         for at, word, weight in marks[index : bisect_left(marks, (first + _LENGTH - _LEAD,))]:
             words.setdefault(word, (at, weight))
         if (worth := round(sum(weight for _, weight in words.values()), 6)) > most:
             best, most = (first, max(at for at, _ in words.values())), worth
+        if len(words) == distinct:
+            break
     return best
 
 

@@ -236,8 +236,7 @@ class View:
         maker = self.hit_maker(candidates.query, candidates.matching.sense)
         leaders = ranking.order.leaders[page].tolist()
         results = [(int(rows[each]), rows[ranking.order.others(each)]) for each in leaders if each < len(rows)]
-        best = candidates.texts.best_places(candidates.groups[: len(rows)]) if results else {}
-        places = {int(rows[each]): place for each, place in best.items()}
+        places = candidates.texts.best_places([each for each in leaders if each < len(rows)], candidates.groups)
         made = iter(maker.hits(results, places))
         hits, lacking = [], lacking_words(candidates, ranking.order.groups) if lacks else {}
         for leader, score in zip(leaders, ranking.order.scores[page].tolist(), strict=True):

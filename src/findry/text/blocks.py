@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from operator import attrgetter
 
 from findry.model import Block, Document
@@ -20,6 +21,19 @@ def blocks_of(document: Document) -> list[Block]:
     if not blocks:
         return list(_derived(document))
     return blocks if blocks[-1].start < size else blocks[: bisect_left(blocks, size, key=_START)]
+
+
+def blocks_from(document: Document, position: int) -> Iterator[Block]:
+    """Yield the block that holds this position of the text, and those after it. Nothing far before it is read."""
+    if document.blocks:
+        blocks = blocks_of(document)
+        return map(blocks.__getitem__, range(block_at(blocks, position), len(blocks)))
+    derived, holder = _derived(document, position), []
+    for block in derived:
+        if block.start > position:
+            return chain(holder, [block], derived)
+        holder = [block]
+    return iter(holder)
 
 
 def read_blocks(document: Document, start: int = 0, end: int | None = None) -> Iterator[tuple[Block, str]]:
@@ -56,8 +70,11 @@ def header_of(blocks: Sequence[Block], index: int) -> int | None:
     return None
 
 
-def _derived(document: Document) -> Iterator[Block]:
-    """Take each line as a paragraph, or each run of lines if the text has blank lines between them."""
+def _derived(document: Document, position: int = 0) -> Iterator[Block]:
+    """Take each line as a paragraph, or each run of lines if the text has blank lines between them.
+
+    The first is the one that holds the position, or one shortly before that.
+    """
     text = document.text
     if document.type == "code" and text:
         yield Block(0, "code", marker=next(iter(document.fields.get("language", ())), ""))
@@ -65,7 +82,9 @@ def _derived(document: Document) -> Iterator[Block]:
     headings = {section.start: section.heading for section in document.sections}
     wrapped = "\n\n" in text
     end, continues = 0, False
-    for line in _LINE.finditer(text):
+    while position > 0 and not text[position : position + 1].strip():
+        position -= 1
+    for line in _LINE.finditer(text, text.rfind("\n\n" if wrapped else "\n", 0, position) + 1):
         start = line.start()
         is_heading = line[0].strip() == headings.get(start)
         if is_heading:

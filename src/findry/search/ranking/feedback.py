@@ -6,15 +6,16 @@ import numpy as np
 
 from findry.index.arrays import Floats, Ints, Mask
 from findry.index.clauses import tokens_of
-from findry.index.term_vectors import GAP_ID, Field, token_id
+from findry.index.term_vectors import GAP_ID, token_id
 from findry.search.ranking.candidates import Candidates
 from findry.search.ranking.evidence import evidence
 from findry.search.ranking.meaning_evidence import meaning
+from findry.search.ranking.terms import firsts_of_runs
 from findry.search.ranking.text_evidence import content, passage, title
 from findry.text.stopwords import STOP_WORDS
 
 _TRUSTED = 8
-_COMPARED, _MOST_LEADERS = 60, 64
+_COMPARED, _LEADER_BITS = 60, np.uint32(63)
 _OPENING_BYTES = 4 * 350
 _SHARPNESS = 6
 _MOST_ALIKE, _LEAST_TELLING = 0.4, 0.12
@@ -35,35 +36,37 @@ def _trust(scores: Floats) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _stop_table(languages: tuple[str, ...]) -> Mask:
-    """Mark the first 20 bits of stop words' ids."""
+def _telling_table(languages: tuple[str, ...]) -> Mask:
+    """Tell, by the first 20 bits of its id, that a token is no stop word."""
     ids = [GAP_ID, *(token_id(each) for word in STOP_WORDS for each in tokens_of(word, languages))]
-    table = np.zeros(1 << 20, bool)
-    table[np.array(ids) >> 12] = True
+    table = np.ones(1 << 20, bool)
+    table[np.array(ids) >> 12] = False
     return table
 
 
 def _likeness(c: Candidates) -> Floats:
-    """Return the cosine between each leader's opening and each trusted one's. A word that most share tells little."""
+    """Return the cosine between each leader's opening and each other trusted one's. Common words tell little."""
     vectors = [c.texts.vectors[each] for each in c.shared(_first_pass)[0].tolist()]
     size = len(vectors)
-    openings = Field(
-        [{"": 2 * each.get("title", b"") + each.get("text", b"")[:_OPENING_BYTES]} for each in vectors], ""
-    )
-    is_telling = ~_stop_table(c.snapshot.languages)[openings.tokens >> 12]
+    openings = [2 * each.get("title", b"") + each.get("text", b"")[:_OPENING_BYTES] for each in vectors]
+    tokens = np.frombuffer(b"".join(openings), np.uint32)
     # A leader's number takes the place of a token's last bits, so that one sort of 32 bits gives the postings.
-    keys = openings.tokens & ~np.uint32(_MOST_LEADERS - 1) | np.arange(size, dtype=np.uint32).repeat(openings.lengths)
-    keys, counts = np.unique(keys[is_telling], return_counts=True)
-    tokens, owners = np.divmod(keys, _MOST_LEADERS)
-    words = np.cumsum(np.diff(tokens, prepend=tokens[:1]) != 0)
-    weights = np.log1p(counts) * np.log1p(4 * size / np.bincount(words))[words]
-    weights /= np.sqrt(np.bincount(owners, weights**2))[owners]
-    cosines = np.zeros((size, min(size, _TRUSTED)))
-    for trusted in range(cosines.shape[1]):
-        theirs, own = np.zeros(len(words)), np.flatnonzero(owners == trusted)
-        theirs[words[own]] = weights[own]
-        cosines[:, trusted] = np.bincount(owners, weights * theirs[words], size)
-    return cosines
+    keys = tokens & ~_LEADER_BITS | np.arange(size, dtype=np.uint32).repeat([len(each) // 4 for each in openings])
+    keys = np.sort(keys.compress(_telling_table(c.snapshot.languages).take(tokens >> 12)))
+    firsts = firsts_of_runs(keys).nonzero()[0]
+    keys, counts = keys[firsts], np.concatenate([firsts[1:], [len(keys)]]) - firsts
+    owners, words = (keys & _LEADER_BITS).astype(np.int64), firsts_of_runs(keys & ~_LEADER_BITS).cumsum() - 1
+    holders = np.bincount(words)
+    weights = np.log1p(counts) * np.log1p(4 * size / holders)[words]
+    # A column for each word that a trusted one shares with another, and column 0 for the rest.
+    is_shared = np.zeros(len(holders), bool)
+    is_shared[words.compress(owners < _TRUSTED)] = True
+    is_shared &= holders > 1
+    columns = is_shared.cumsum() * is_shared
+    table = np.zeros((size, np.count_nonzero(is_shared) + 1))
+    table[owners, columns[words]] = weights
+    norms = np.sqrt(np.maximum(np.bincount(owners, weights**2, size), 1e-12))
+    return table[:, 1:] @ table[:_TRUSTED, 1:].T / (norms[:, None] * norms[:_TRUSTED])
 
 
 @evidence()

@@ -94,10 +94,14 @@ def _asks_for(c: Candidates, words: frozenset[str]) -> bool:
 
 def _of_genres(c: Candidates, *genres: Genre) -> Floats:
     """Mark the documents of these genres, unless the query asks for such a file or names this one."""
-    if _asks_for(c, _GENRE_WORDS[genres[0]]):
+    if c.shared(_genres).isdisjoint(genres) or _asks_for(c, _GENRE_WORDS[genres[0]]):
         return np.zeros(c.size)
-    is_named = (c.texts.phrases("url", starts=True, ends=True) > 0) & ("." in c.query.text)
-    return c.padded(np.isin(c.columns["genre"], [GENRES.index(each) for each in genres])) * ~is_named
+    marks = c.padded(np.array([each in genres for each in GENRES])[c.columns["genre"]])
+    return marks * (c.texts.phrases("url", starts=True, ends=True) == 0) if "." in c.query.text else marks
+
+
+def _genres(c: Candidates) -> set[Genre]:
+    return {GENRES[each] for each in set(c.columns["genre"].tolist())}
 
 
 @evidence(lower_is_better=True)

@@ -3,6 +3,8 @@
 A name is like the query so far as it has all of the query's words, by their rarity, and no others.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from findry.index.arrays import Floats
@@ -23,8 +25,10 @@ def _named_in_part(texts: Texts, field: str) -> Floats:
     return best_of(names.owners, names.recall * (names.precision > 0.99), len(texts.vectors))
 
 
-def _of_targets(c: Candidates, values: Floats) -> Floats:
-    return best_of(c.anchors.targets, values, c.size)[c.groups]
+def _of_targets(c: Candidates, measure: Callable[[Texts], Floats]) -> Floats:
+    """Return the most that the text of a link to each candidate's group measures."""
+    texts, targets = c.anchors
+    return best_of(targets, measure(texts), c.size)[c.groups] if len(targets) else np.zeros(c.size)
 
 
 @evidence()
@@ -43,7 +47,7 @@ def page_name(c: Candidates) -> Floats:
 @evidence()
 def anchor_name(c: Candidates) -> Floats:
     """How like the query the text of a link to it is."""
-    return _of_targets(c, _likeness(c.anchors.texts, "anchor"))
+    return _of_targets(c, lambda texts: _likeness(texts, "anchor"))
 
 
 @evidence()
@@ -61,8 +65,8 @@ def whole_label(c: Candidates) -> Floats:
 @evidence()
 def whole_anchor(c: Candidates) -> Floats:
     """How often the query is the whole text of a link to it."""
-    counts = c.anchors.texts.phrases("anchor", starts=True, ends=True)
-    return _of_targets(c, counts / (counts + 1))
+    counts = _of_targets(c, lambda texts: texts.phrases("anchor", starts=True, ends=True))
+    return counts / (counts + 1)
 
 
 @evidence()

@@ -4,7 +4,6 @@ The favourite is the copy that has most of the query's words. Ties go to the can
 `old/`, the highest version number, the latest text, the most linked, and the one nearest the top of its tree.
 """
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +37,7 @@ class Order:
         return Order(self.leaders[resorted], self.scores[resorted], self.groups)
 
     def others(self, leader: int) -> Ints:
-        members = np.flatnonzero(self.groups == self.groups[leader])
+        members = (self.groups == self.groups[leader]).nonzero()[0]
         return members[members != leader]  # type: ignore[no-any-return]
 
 
@@ -47,15 +46,22 @@ def order(c: Candidates, scores: Floats, groups: Ints, *, spread: bool) -> Order
     # Ties go to the newer, and then by a key that does not depend on the order of indexing.
     names = np.concatenate([np.where(c.columns["address"] != 0, c.columns["address"], c.columns["exact"]), c.bare])
     ranked = np.lexsort([names, -dates, -scores.round(5)])
-    best = ranked[np.sort(np.unique(groups[ranked], return_index=True)[1])]
+    best = ranked[_first_places(groups[ranked])[groups[ranked]] == np.arange(c.size)]
     leaders = _favourites(c, groups, dates)[groups[best]] if len(best) < c.size else best
     is_mail = c.padded(c.collection.messages[c.rows] >= 0) > 0
     leaders, totals = np.where(is_mail[best], best, leaders), scores[best]
-    if spread and len(np.unique(c.columns["site"])) > 1:
+    if spread and (c.columns["site"] != c.columns["site"][:1]).any():
         totals = totals - _crowding(c, leaders) * abs(totals[0])
         resorted = np.argsort(-totals.round(5), kind="stable")
         leaders, totals = leaders[resorted], totals[resorted]
     return Order(leaders, totals, groups)
+
+
+def _first_places(labels: Ints) -> Ints:
+    """Return where each label first stands. The labels are positions too, and one that is missing gets the last."""
+    firsts = np.full(len(labels), len(labels) - 1)
+    np.minimum.at(firsts, labels, np.arange(len(labels)))
+    return firsts
 
 
 def _favourites(c: Candidates, groups: Ints, dates: Floats) -> Ints:
@@ -66,7 +72,7 @@ def _favourites(c: Candidates, groups: Ints, dates: Floats) -> Ints:
     written = np.full(c.size, np.inf)
     np.minimum.at(written, revisions, dates)
     preferences = [
-        -own_coverage(c).round(3),
+        -c.shared(own_coverage).round(3),
         c.padded(columns["canonical"] != 0),
         c.padded(columns["is_shelved"]),
         -c.padded(columns["revision"]),
@@ -77,18 +83,12 @@ def _favourites(c: Candidates, groups: Ints, dates: Floats) -> Ints:
         c.padded(columns["url_length"]),
     ]
     preferred = np.lexsort(preferences[::-1])
-    labels, firsts = np.unique(groups[preferred], return_index=True)
-    favourites = np.zeros(c.size, np.int64)
-    favourites[labels] = preferred[firsts]
-    return favourites
+    return preferred[_first_places(groups[preferred])]
 
 
 def _crowding(c: Candidates, leaders: Ints) -> Floats:
     """Each further result from one site gives way to nearly as good ones from others."""
     sites = np.concatenate([c.columns["site"], c.bare])[leaders]
-    seen: Counter[int] = Counter()
-    earlier = []
-    for site in sites.tolist():
-        earlier.append(seen[site])
-        seen[site] += 1
-    return np.clip((np.array(earlier) + 1 - _FREE_PLACES) * _CROWDING, 0, _MOST_CROWDING)  # type: ignore[no-any-return]
+    by_site, earlier = sites.argsort(kind="stable"), np.empty(len(sites))
+    earlier[by_site] = np.arange(len(sites)) - sites[by_site].searchsorted(sites[by_site])
+    return np.minimum(np.maximum(earlier + 1 - _FREE_PLACES, 0) * _CROWDING, _MOST_CROWDING)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from findry.index.arrays import Floats
+from findry.index.arrays import Floats, spans
 from findry.index.clauses import CASED_FORM
 from findry.index.term_vectors import token_id
 from findry.search.ranking.candidates import Candidates
@@ -16,31 +16,32 @@ from findry.text.words import whole
 
 _MOST_PAIRS = 24
 _NEAR = 8
+_TERM, _OWNER = 1 << 54, 1 << 33
 
 
 @evidence()
 def phrase(c: Candidates) -> Floats:
     """The text has the query as a phrase."""
     counts = c.texts.phrases("text") + c.texts.phrases("metadata")
-    return saturated(counts[:, None], relative_lengths(c), 0.5)[:, 0]
+    return saturated(counts[:, None], c.shared(relative_lengths), 0.5)[:, 0]
 
 
 @evidence()
 def proximity(c: Candidates) -> Floats:
     """Neighbouring query words stand within a few words of each other."""
-    found = c.texts.found("text")
     pairs = [pair for pair in dict.fromkeys(pairwise(c.terms.sequence)) if pair[0] != pair[1]][:_MOST_PAIRS]
-    places = {term: np.sort(found.positions[found.terms == term]) for pair in pairs for term in pair}
-    counts = np.zeros((c.size, len(pairs)))
-    for column, (one, other) in enumerate(pairs):
-        left, right = places[one], places[other]
-        # The candidates' texts lie end to end, and a word must not be near one of the next document.
-        owners = found.field.owners(left)
-        left, right = left + owners * _NEAR, right + found.field.owners(right) * _NEAR
-        is_near = right.searchsorted(left + _NEAR, "right") > right.searchsorted(left - _NEAR)
-        counts[:, column] = np.bincount(owners[is_near], minlength=c.size)
-    weights = np.array([c.terms.weights[one] + c.terms.weights[other] for one, other in pairs])
-    return saturated(counts, relative_lengths(c), 0.5) @ weights / (weights.sum() or 1)  # type: ignore[no-any-return]
+    if not pairs:
+        return np.zeros(c.size)
+    found, (ones, others) = c.texts.in_text, np.array(pairs).T
+    # By term, document and position, so that a word is never near one of the next document.
+    keys = np.sort(found.terms * _TERM + found.owners * _OWNER + found.positions)
+    places, columns = spans(keys.searchsorted(ones * _TERM), keys.searchsorted((ones + 1) * _TERM))
+    sought = keys[places] + ((others - ones) * _TERM)[columns]
+    is_near = abs(keys.take(keys.searchsorted(sought - _NEAR), mode="clip") - sought) <= _NEAR
+    cells = sought % _TERM // _OWNER * len(pairs) + columns
+    counts = np.bincount(cells, is_near, c.size * len(pairs)).reshape(c.size, len(pairs))
+    weights = c.terms.weights[ones] + c.terms.weights[others]
+    return saturated(counts, c.shared(relative_lengths), 0.5) @ weights / (weights.sum() or 1)  # type: ignore[no-any-return]
 
 
 @evidence()

@@ -5,9 +5,10 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from findry.index.alternatives import ALTERNATIVE_WEIGHT
-from findry.index.arrays import Floats, Ints
+from findry.index.arrays import Floats, Ints, Mask
 from findry.index.clauses import Statistics, idf, tokens_of
 from findry.index.term_vectors import Field, token_id
 from findry.text.syntax import Alternative, Query
@@ -99,36 +100,37 @@ class Occurrences:
         self.field, self._count = field, count
         field.expect([each.words[0] for each in terms.spellings if min(each.terms) < count])
         found = [
-            (field.runs(each.words), term, each.weight, len(each.words) / len(each.terms))
+            (positions, term, each.weight, len(each.words) / len(each.terms))
             for each in terms.spellings
+            if min(each.terms) < count and len(positions := field.runs(each.words))
             for term in each.terms
             if term < count
         ]
-        positions, numbers, weights, widths = zip(*found, strict=True) if found else [()] * 4
-        sizes = list(map(len, positions))
-        self.positions: Ints = np.concatenate([np.empty(0, np.int64), *positions])
-        self.terms: Ints = np.array(numbers, np.int64).repeat(sizes)
-        self._weights, self._widths = np.array(weights, float).repeat(sizes), np.array(widths, float).repeat(sizes)
-
-    @cached_property
-    def owners(self) -> Ints:
-        return self.field.owners(self.positions)
-
-    @cached_property
-    def counts(self) -> Floats:
+        positions, numbers, weights, self._widths = zip(*found or [(np.empty(0, np.int64), 0, 1, 1)], strict=True)
+        self._sizes = np.array(list(map(len, positions)))
+        self.positions: Ints = np.concatenate(positions)
+        self.terms: Ints = np.array(numbers).repeat(self._sizes)
+        self.owners = field.owners(self.positions)
+        self._weights = np.array(weights, float).repeat(self._sizes)
+        self.counts = self._table(self.owners, len(field.lengths))
         """How often each entry has each term."""
-        return self._table(self.owners, len(self.field.lengths))
 
     @cached_property
     def spans(self) -> "Spans":
         """The values or passages that have a term."""
-        numbers, places = np.unique(self.field.spans(self.positions), return_inverse=True)
+        gaps = self.field.gaps
+        own = gaps.searchsorted(self.positions) - 1
+        has_term = np.zeros(len(gaps), bool)
+        has_term[own] = True
+        numbers, renumbered = has_term.nonzero()[0], np.empty(len(gaps), np.int64)
+        renumbered[numbers] = np.arange(len(numbers))
+        starts, places = gaps[numbers] + 1, renumbered[own]
         return Spans(
             numbers,
-            self.field.owners(self.field.gaps[numbers] + 1),
-            self.field.span_lengths(numbers),
+            self.field.owners(starts),
+            gaps[numbers + 1] - starts,
             self._table(places, len(numbers)),
-            np.bincount(places, self._widths, len(numbers)).astype(float, copy=False),
+            np.bincount(places, np.array(self._widths, float).repeat(self._sizes), len(numbers)),
         )
 
     def _table(self, rows: Ints, size: int) -> Floats:
@@ -148,7 +150,14 @@ class Spans(NamedTuple):
 
 def saturated(counts: Floats, relative_lengths: Floats | float, b: float = 0.75, k1: float = 1.2) -> Floats:
     """Return BM25's term weights, from 0 to 1. There is a row for each text and a column for each term."""
-    return counts / (counts + np.reshape(k1 * (1 - b + b * np.asarray(relative_lengths)), (-1, 1)))
+    return counts / (counts + np.asarray(k1 * (1 - b) + k1 * b * relative_lengths).reshape(-1, 1))
+
+
+def firsts_of_runs(values: NDArray[np.integer]) -> Mask:
+    """Mark each value that differs from the one before it."""
+    is_first = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_first[1:])
+    return is_first
 
 
 def best_of(owners: Ints, values: Floats, size: int) -> Floats:

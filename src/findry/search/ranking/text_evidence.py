@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from findry.index.arrays import Floats
+from findry.index.arrays import Floats, Ints
 from findry.index.engines.protocol import Prefix
 from findry.search.ranking.candidates import Candidates
 from findry.search.ranking.evidence import evidence, scaled
@@ -16,12 +16,10 @@ _USUAL_ANCHOR_LENGTH = 20
 _OPENING_WORDS, _SHORTEST_TEXT = 80, 20
 
 
-def _counts(c: Candidates, field: str) -> Floats:
-    return c.texts.found(field).counts
-
-
 def _bm25(c: Candidates, field: str) -> Floats:
-    return saturated(_counts(c, field), c.texts.field(field).lengths / _USUAL_LENGTHS[field]) @ c.terms.weights
+    if not np.count_nonzero(counts := c.texts.counts(field)):
+        return np.zeros(c.size)
+    return saturated(counts, c.texts.lengths(field) / _USUAL_LENGTHS[field]) @ c.terms.weights
 
 
 def _as_typed(c: Candidates) -> Floats:
@@ -38,16 +36,16 @@ def _as_typed(c: Candidates) -> Floats:
 
 def has_forms(c: Candidates, forms: list[frozenset[int]]) -> Floats:
     """Return a column of ones and zeros for each form."""
-    field, held = c.texts.field("forms"), np.zeros((c.size, len(forms)))
+    field, held = c.texts.forms, np.zeros((c.size, len(forms)))
     for column, each in enumerate(forms):
         held[field.owners(field.positions(each)), column] = 1
     return held
 
 
 def body_counts(c: Candidates) -> Floats:
-    counts = _counts(c, "text") + _counts(c, "metadata")
+    counts = c.texts.counts("text") + c.texts.counts("metadata")
     # The form finds what stems miss, such as one Chinese character, but may also stand in a path or a quotation.
-    elsewhere = _counts(c, "url") + _counts(c, "quoted") + _counts(c, "labels")
+    elsewhere = c.texts.counts("url") + c.texts.counts("quoted") + c.texts.counts("labels")
     return np.where(counts + elsewhere > 0, counts, c.shared(_as_typed))
 
 
@@ -58,13 +56,13 @@ def relative_lengths(c: Candidates) -> Floats:
 @evidence()
 def content(c: Candidates) -> Floats:
     """BM25 on the text, with its title and metadata."""
-    return scaled(saturated(c.shared(body_counts), relative_lengths(c)) @ c.terms.weights)
+    return scaled(saturated(c.shared(body_counts), c.shared(relative_lengths)) @ c.terms.weights)
 
 
 @evidence()
 def repetition(c: Candidates) -> Floats:
     """BM25 on the text that saturates late, so that a page which keeps returning to the words beats a mention."""
-    return saturated(c.shared(body_counts), relative_lengths(c), b=0.6, k1=3) @ c.terms.weights
+    return saturated(c.shared(body_counts), c.shared(relative_lengths), b=0.6, k1=3) @ c.terms.weights
 
 
 @evidence()
@@ -79,9 +77,11 @@ def keyness(c: Candidates) -> Floats:
 @evidence()
 def fields(c: Candidates) -> Floats:
     """BM25F on the text, title, path, headings and anchor text together."""
-    counts = c.shared(body_counts) / (0.3 + 0.7 * relative_lengths(c))[:, None] + np.log1p(c.shared(anchor_counts))
-    counts += 3 * np.minimum(_counts(c, "title"), 1) + 2 * np.minimum(_counts(c, "url"), 1)
-    return scaled(saturated(counts + 2 * np.sqrt(_counts(c, "headings")), 1, k1=4) @ c.terms.weights)
+    counts = c.shared(body_counts) / (0.3 + 0.7 * c.shared(relative_lengths))[:, None] + np.log1p(
+        c.shared(anchor_counts)
+    )
+    counts += 3 * np.minimum(c.texts.counts("title"), 1) + 2 * np.minimum(c.texts.counts("url"), 1)
+    return scaled(saturated(counts + 2 * np.sqrt(c.texts.counts("headings")), 1, k1=4) @ c.terms.weights)
 
 
 @evidence()
@@ -94,10 +94,10 @@ def passage(c: Candidates) -> Floats:
 @evidence()
 def opening(c: Candidates) -> Floats:
     """How early in its text the words first stand."""
-    found, earliness = c.texts.found("text"), np.zeros((c.size, len(c.terms.keywords)))
+    found, width = c.texts.in_text, len(c.terms.keywords)
     offsets = found.positions - (found.field.ends - found.field.lengths)[found.owners]
-    np.maximum.at(earliness, (found.owners, found.terms), 1 / (1 + offsets / _OPENING_WORDS))
-    return earliness @ c.terms.weights
+    earliness = best_of(found.owners * width + found.terms, 1 / (1 + offsets / _OPENING_WORDS), c.size * width)
+    return earliness.reshape(c.size, width) @ c.terms.weights
 
 
 @evidence()
@@ -137,22 +137,31 @@ def subject(c: Candidates) -> Floats:
 
 
 def anchor_counts(c: Candidates) -> Floats:
-    counts = np.zeros((c.size, len(c.terms.keywords)))
-    np.add.at(counts, c.anchors.targets, c.anchors.texts.found("anchor").counts)
-    return counts[c.groups]
+    if not len(c.anchors.targets):
+        return np.zeros((c.size, len(c.terms.keywords)))
+    return _by_group(c, np.add, c.anchors.targets, c.anchors.texts.counts("anchor"))
+
+
+def _by_group(c: Candidates, join: np.ufunc, groups: Ints, table: Floats) -> Floats:
+    """Join the rows of a table by their groups, and return the row of each candidate's group."""
+    width = table.shape[1]
+    joined = np.zeros(c.size * width)
+    # NumPy is many times quicker at this in one dimension.
+    join.at(joined, (groups[:, None] * width + np.arange(width)).ravel(), table.ravel())
+    return joined.reshape(c.size, width).take(c.groups, axis=0)
 
 
 @evidence()
 def anchor(c: Candidates) -> Floats:
     """BM25 on the text of links to it."""
-    lengths = np.bincount(c.anchors.targets, c.anchors.texts.field("anchor").lengths, c.size)[c.groups]
+    lengths = np.bincount(c.anchors.targets, c.anchors.texts.lengths("anchor"), c.size)[c.groups]
     return saturated(c.shared(anchor_counts), lengths / _USUAL_ANCHOR_LENGTH, 0.3) @ c.terms.weights
 
 
 @evidence()
 def quoted(c: Candidates) -> Floats:
     """BM25 on a message's quotes and signature, so far as its own text lacks the words."""
-    return _bm25(c, "quoted") * (1 - own_coverage(c))
+    return _bm25(c, "quoted") * (1 - c.shared(own_coverage))
 
 
 @evidence()
@@ -163,7 +172,7 @@ def exact_words(c: Candidates) -> Floats:
 
 
 def _own_words(c: Candidates) -> Floats:
-    return np.sign(c.shared(body_counts) + _counts(c, "labels") + _counts(c, "url"))
+    return np.sign(c.shared(body_counts) + c.texts.counts("labels") + c.texts.counts("url"))
 
 
 def own_coverage(c: Candidates) -> Floats:
@@ -171,9 +180,7 @@ def own_coverage(c: Candidates) -> Floats:
 
 
 def _words_together(c: Candidates) -> Floats:
-    together = np.sign(c.shared(anchor_counts))
-    np.maximum.at(together, c.groups, c.shared(_own_words))
-    return together[c.groups]
+    return np.maximum(np.sign(c.shared(anchor_counts)), _by_group(c, np.maximum, c.groups, c.shared(_own_words)))
 
 
 @evidence()

@@ -40,6 +40,8 @@ def dated(c: Candidates) -> Floats:
 
 def _behind(c: Candidates) -> Mask:
     """Tell the members of a series that the query wants less than another candidate."""
+    if not np.count_nonzero(c.columns["series"]):
+        return np.zeros(c.size, bool)
     _, series = np.unique(c.columns["series"], return_inverse=True)
     wanted = preference(c.columns, c.query.time) + 1e6
     return c.padded((c.columns["series"] != 0) & (wanted < best_of(series, wanted, len(series))[series])) > 0
@@ -68,7 +70,9 @@ def series_lift(c: Candidates, scores: Floats) -> Floats:
 def recency(c: Candidates) -> Floats:
     """How recent it is, for mail and for a query that asks for the latest. A year behind the newest halves it."""
     wants_latest = bool(c.query.time and c.query.time.wants_latest)
-    is_mail, has_period = c.collection.messages[c.rows] >= 0, _has_period(c)[: len(c.rows)]
+    if not (is_mail := c.collection.messages[c.rows] >= 0).any() and not wants_latest:
+        return np.zeros(c.size)
+    has_period = _has_period(c)[: len(c.rows)]
     dates = np.where(has_period, c.columns["period"].mean(axis=1) * DAY, c.columns["date"])
     # A file's last change may be a migration or a mended typo, so it is not compared with dates that documents state.
     kinds = [is_mail | has_period, ~is_mail & ~has_period] if wants_latest else [is_mail]
