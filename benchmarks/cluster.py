@@ -37,8 +37,8 @@ def space(workspace: Workspace) -> str:
         sizes = {"catalog": tables.format("NOT LIKE"), "vectors": tables.format("LIKE")}
         sizes = {name: connection.scalar(sa.text(query)) for name, query in sizes.items()}
     sizes["index"] = servers().ask("GET", "/findry-*/_stats/store")["_all"]["primaries"]["store"]["size_in_bytes"]
-    sizes["analysis"] = sum(each.stat().st_size for each in snapshot.analysis_folder.iterdir())
-    count = len(snapshot.collection.ids)
+    sizes["analysis"] = sum(each.stat().st_size for folder in snapshot.analysis_folders for each in folder.iterdir())
+    count = snapshot.collection.size
     return f"{count:,} documents; bytes each: " + ", ".join(
         f"{name} {size / count:,.0f}" for name, size in sizes.items()
     )

@@ -12,6 +12,7 @@ from findry.identity import audit
 from findry.index.engines.protocol import Engine
 from findry.index.engines.tantivy.checksums import check_index
 from findry.index.engines.tantivy.engine import TantivyEngine
+from findry.index.patches import analysis_folders
 from findry.search.meaning.published import KIND as VECTORS
 from findry.search.view import View
 from findry.search.views import Views
@@ -19,7 +20,7 @@ from findry.settings import Settings, SettingsFile
 from findry.store.database import bulk_connection, open_catalog, read_state
 from findry.store.entries import read_entries
 from findry.store.holds import held_on_failure
-from findry.store.integrity import NeedsRebuilding, Outdated, check_seal
+from findry.store.integrity import NeedsRebuilding, Outdated
 from findry.store.layout import Layout
 from findry.store.restrictions import keep_spare
 from findry.store.sources import stored_sources
@@ -258,7 +259,7 @@ class Core(Store):
         if state.index_name is None:
             return ""
         try:
-            check_seal(self.layout.local_copy(self.layout.analyses / state.analysis_name), thoroughly=thoroughly)
+            analysis_folders(self.layout, state.analysis_name, thoroughly=thoroughly)
             self.engine.reader(state.index_name, "documents")
             self.engine.reader(state.index_name, "anchors")
             if thoroughly and not self.layout.is_shared:

@@ -172,3 +172,18 @@ def test_one_command_moves_a_workspace_with_no_source_at_hand(workspace, findry,
         assert next(audit.events(moved)).action == "readers"
         assert "holds a workspace already" in Command(second.layout.root)(*move, urls[0], status=2).stderr
         moved.engine.drop_all()
+
+
+def test_a_node_fetches_only_the_patch_of_a_small_change(cluster_workspace, other_node, monkeypatch):
+    def files():
+        return {each: each.stat().st_ino for each in other_node.layout.analyses.glob("*/*")}
+
+    push(cluster_workspace, "notes", RECORDS)
+    assert ids(other_node.search("birth")) == ["leave"]
+    base = files()
+    monkeypatch.setattr("findry.sync.publisher.is_slight", lambda *_: True)
+    for word in ("sabbatical", "holiday"):
+        push(cluster_workspace, "notes", [{"id": "leave", "text": word}])
+        assert (ids(other_node.search(word)), other_node.search("birth", correct=False).total) == (["leave"], 0)
+        assert base.items() <= files().items()
+        assert sorted(each.name for each in files().keys() - base) == [".shared", "patch.msgpack", "seal.json"]

@@ -51,7 +51,9 @@ class Corpus:
         reader = self.engine.reader("index", "documents")
         return (
             reader,
-            filter_cache.FilterCache(reader, np.array(list(self.entries)), columns, memory),
+            filter_cache.FilterCache(
+                reader, np.array(list(self.entries)), columns, np.ones(len(columns), bool), memory
+            ),
             dict(self.entries),
         )
 

@@ -36,7 +36,12 @@ def flip_a_byte(path):
 
 
 HARMS = {"deleted": lambda path: path.unlink(), "emptied": lambda path: path.write_bytes(b""), "flipped": flip_a_byte}
-FILES = ["analysis/*/facts.all.npy", "analysis/*/people.ids.npy", "index/*/documents/*.term", "index/*/anchors/*.idx"]
+FILES = [
+    "analysis/*/columns.npy",
+    "analysis/*/census.credits.offsets.npy",
+    "index/*/documents/*.term",
+    "index/*/anchors/*.idx",
+]
 
 
 def test_a_sync_repairs_any_damaged_file_from_the_catalog(indexed):

@@ -162,7 +162,8 @@ def test_people_follow_changes_as_a_rebuild_would_find_them(firm):
     (firm.folder / "a.txt").unlink()
     synced = firm.has().ask("brine")
     assert [(each.name, each.documents) for each in synced.people] == [("Bob Ray", 2)]
-    assert b"ann.lee" not in firm.view().visible.snapshot.analysis_folder.joinpath("people.signatures").read_bytes()
+    stored = b"".join(each.read_bytes() for each in firm.workspace.layout.analyses.glob("*/*"))
+    assert b"bob.ray" in stored and b"ann.lee" not in stored
     firm.workspace.rebuild()
     assert [(each.name, each.documents) for each in firm.ask("brine").people] == [("Bob Ray", 2)]
 

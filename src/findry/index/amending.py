@@ -1,74 +1,100 @@
-"""A slight change to a large collection, without analysing all of it again.
+"""A slight change to a large collection, as edits to its arrays.
 
-Addresses, links and threads come out as a full analysis would give them. Importance waits for the next one.
+Addresses, links, threads and people come out as a full analysis would give them. Importance waits for the next one.
 """
 
 import numpy as np
 
-from findry.index.arrays import Ints, Lookup
-from findry.index.collection import (
-    Collection,
-    Rows,
-    addresses_of,
-    assembled,
-    conversations,
-    own_addresses,
-    redirected,
-    resolved,
-)
+from findry.index.arrays import NO_INTS, Ints, Keys, Mask
+from findry.index.census import Census
+from findry.index.collection import Collection, Rows, conversations
 from findry.index.importance import importance
+from findry.index.links import Addresses, in_content, linked_addresses
+from findry.index.patches import PatchedArrays
 
-_LARGE = 50_000
+_LARGE = 10_000
+"""So many rows are analysed and written in moments."""
 _SLIGHT = 64
-"""A full analysis is due each time about one in so many documents has changed."""
+"""A full analysis is due when one in so many documents has changed."""
 
 
-def is_slight(old: Rows, new: Rows) -> bool:
-    size = len(old.ids)
-    if size < _LARGE or len(new.ids) < size - size // _SLIGHT:
-        return False
-    # Ids only rise, so small changes add up to a step without anyone keeping count.
-    step = 1 << (size // _SLIGHT).bit_length()
-    return bool(old.ids[-1] // step == new.ids[-1] // step)
+def is_slight(arrays: PatchedArrays, gone: Ints, added: Rows) -> bool:
+    """Tell whether a change, with all others since the last full analysis, is small enough to be a patch."""
+    size = arrays.base_lengths["ids"]
+    changed = max(len(arrays["ids"]) - size + len(added.ids), len(arrays["retired"]) + len(gone))
+    # Redirects and threads can fill patches while few documents change.
+    return size >= _LARGE and changed <= size // _SLIGHT and arrays.patch_bytes <= arrays.base_bytes // 8
 
 
-def amend(old: Collection, new: Rows, redirects_from: Ints, redirects_to: Ints) -> Collection:
-    is_kept = np.isin(old.ids, new.ids)
-    # With one more at the end, for row -1.
-    moved = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1)
-    gone, fresh = np.flatnonzero(~is_kept), np.arange(is_kept.sum(), len(new.ids))
-    keys, rows = old.addresses.keys, old.addresses.rows
-    is_own = (addresses_of(old.columns)[rows] == keys[:, None]).any(axis=1)
-    holds, (added, owners) = is_own & is_kept[rows], own_addresses(new.columns[fresh])
-    # The old keys are in order, so sorting the few new ones among them is quick.
-    addresses = Lookup.of(np.append(keys[holds], added), np.append(moved[rows[holds]], fresh[owners]))
-    addresses = redirected(addresses, redirects_from, redirects_to)
+def amend(arrays: PatchedArrays, gone: Ints, added: Rows, redirects_from: Ints, redirects_to: Ints) -> None:
+    """Retire some rows of a `Collection`, and append others."""
+    old = arrays.read(Collection)
+    arrays.append("retired", gone)
+    for name in ("ids", "columns", "targets", "clues"):
+        arrays.append(name, getattr(added, name))
+    _add_people(arrays, added.census)
+    arrays.replace("languages", np.union1d(old.languages, added.columns["language"]))
 
-    doubtful = np.concatenate([keys[~holds], added, redirects_from])
-    changed = doubtful[moved[old.addresses.first(doubtful)] != addresses.first(doubtful)]
-    touched = np.union1d(fresh, _linking_to(new, changed))
-    linking, linked, in_menu = resolved(new.targets.take(touched), touched, addresses)
-    old_linking, old_linked = moved[old.links.owners], moved[old.links.values]
-    stays = (old_linking >= 0) & (old_linked >= 0) & ~np.isin(old_linking, touched)
-    links = Lookup.of(np.append(old_linking[stays], linking[~in_menu]), np.append(old_linked[stays], linked[~in_menu]))
+    weights = importance(added.columns, NO_INTS, NO_INTS, np.empty(0, bool))
+    earlier = old.addresses.first(added.columns["id_address"], old.is_live)
+    weights[earlier >= 0] = old.importance[earlier[earlier >= 0]]
+    arrays.append("importance", weights)
 
-    alone = importance(new.columns[fresh], fresh[:0], fresh[:0], in_menu[:0])
-    earlier = old.addresses.first(new.columns["id_address"][fresh])
-    alone[earlier >= 0] = old.importance[earlier[earlier >= 0]]
-    weights = np.concatenate([np.delete(old.importance, gone), alone])
-
-    if (old.messages[gone] >= 0).any() or len(new.clues.take(fresh).values) or new.columns["parent"][fresh].any():
-        mail = conversations(new)
-    else:
-        none = np.full(len(fresh), -1)
-        mail = np.append(moved[old.messages[is_kept]], none), np.append(moved[old.threads[is_kept]], none)
-    languages = np.union1d(old.languages, new.columns["language"][fresh])
-    return assembled(new, addresses, (links.keys, links.rows), weights, mail, languages)
+    new = arrays.read(Collection)
+    _relink(arrays, old, gone, added, new.is_live, (redirects_from, redirects_to))
+    is_mail_touched = (old.messages[gone] >= 0).any() or len(added.clues.values)
+    for name in ("messages", "threads"):
+        arrays.append(name, np.full(len(added.ids), -1))
+    if is_mail_touched or (len(old.clues.values) and added.columns["parent"].any()):
+        _rethread(arrays, *conversations(new, new.is_live))
 
 
-def _linking_to(rows: Rows, addresses: Ints) -> Ints:
-    """Find the rows that link to these addresses, and perhaps a few more: only the hashes' last bits are compared."""
-    is_sought = np.zeros(1 << 22, bool)
-    is_sought[addresses & (len(is_sought) - 1)] = True
-    places = np.flatnonzero(is_sought[rows.targets.values & (len(is_sought) - 1)])
-    return rows.targets.offsets.searchsorted(places, "right") - 1
+def _numbered(arrays: PatchedArrays, name: str, keys: Ints) -> tuple[Ints, Ints]:
+    """Add what some `Keys` lack of these distinct keys. Return each one's place there, and which are new."""
+    known = arrays.read(Keys, f"{name}.")
+    numbers = np.full(len(keys), -1)
+    places, asked = known.find(keys)
+    numbers[asked] = places
+    new = np.flatnonzero(numbers < 0)
+    numbers[new] = len(known) + np.arange(len(new))
+    arrays.append(f"{name}.recent", keys[new])
+    return numbers, new
+
+
+def _add_people(arrays: PatchedArrays, added: Census) -> None:
+    numbers, new = _numbered(arrays, "census.keys", added.keys.values)
+    arrays.append("census.written", added.written.take(new))
+    arrays.append("census.credits", added.renumbered(numbers))
+    arrays.append("census.runs", added.runs)
+
+
+def _relink(
+    arrays: PatchedArrays, old: Collection, gone: Ints, added: Rows, is_live: Mask, redirects: tuple[Ints, Ints]
+) -> None:
+    own = Addresses.of(added.columns)
+    arrays.append("addresses.keys.recent", own.keys.values)
+    arrays.append("addresses.rows", len(old.ids) + own.rows)
+    arrays.append("addresses.ranks", own.ranks)
+    addresses = arrays.read(Addresses, "addresses.").redirected(*redirects, is_live)
+    vacated = Addresses.of(old.columns[gone]).keys.values
+    doubtful = np.concatenate([own.keys.values, vacated, old.addresses.redirects.keys, addresses.redirects.keys])
+    arrays.replace("addresses.redirects.keys", addresses.redirects.keys)
+    arrays.replace("addresses.redirects.rows", addresses.redirects.rows)
+
+    places, asked = old.links.destinations.find(doubtful)
+    rows = addresses.first(doubtful[asked], is_live)
+    differs = rows != old.links.rows[places]
+    arrays.put("links.rows", places[differs], rows[differs])
+
+    keys, positions = linked_addresses(added.targets)
+    destinations, new = _numbered(arrays, "links.destinations", keys)
+    arrays.append("links.rows", addresses.first(keys[new], is_live))
+    arrays.append("links.content", in_content(added.targets, destinations[positions]))
+
+
+def _rethread(arrays: PatchedArrays, messages: Ints, threads: Ints) -> None:
+    moved = np.flatnonzero((threads != arrays["threads"]) & (threads >= 0))
+    arrays.append("thread_labels.recent", threads[moved])
+    arrays.append("thread_rows", moved)
+    arrays.replace("messages", messages)
+    arrays.replace("threads", threads)

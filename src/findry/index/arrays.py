@@ -1,8 +1,8 @@
 """Array building blocks. NumPy only: importing SciPy would cost a small sync more than its work."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,20 +12,12 @@ from xxhash import xxh3_64_intdigest
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+NO_INTS: Ints = np.empty(0, np.int64)
 
 
 def fingerprint(text: str) -> int:
     """Return a hash that fits a signed 64-bit column."""
     return xxh3_64_intdigest(text.encode(errors="surrogatepass")) >> 1
-
-
-def mapped_files(folder: Path, prefix: str) -> dict[str, NDArray[Any]]:
-    """Map a folder's files into memory, by name. They stay readable after a sync has deleted the folder."""
-    return {
-        path.name: np.asarray(np.load(path, mmap_mode="r") if path.suffix == ".npy" else np.memmap(path, mode="r"))
-        for path in folder.iterdir()
-        if path.name.startswith(prefix)
-    }
 
 
 def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
@@ -52,9 +44,10 @@ class Ragged:
         return Ragged(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), values)
 
     @staticmethod
-    def unpack(rows: Sequence[bytes]) -> "Ragged":
-        """Make one from rows of packed 64-bit integers."""
-        return Ragged.of_lengths([len(row) // 8 for row in rows], np.frombuffer(b"".join(rows), np.int64))
+    def unpack(rows: Sequence[bytes], kind: type[np.integer] = np.int64) -> "Ragged":
+        """Make one from rows of packed integers."""
+        values = np.frombuffer(b"".join(rows), kind)
+        return Ragged.of_lengths(np.fromiter(map(len, rows), np.int64, len(rows)) // values.itemsize, values)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -120,3 +113,31 @@ class Lookup:
             return np.full(len(keys), -1)
         places = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
         return np.where(self.keys[places] == keys, self.rows[places], -1)
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A list of 64-bit keys that is quick both to search and to add to. A key may repeat."""
+
+    ordered: Ints
+    recent: Ints = field(default_factory=lambda: NO_INTS)
+    """Those that follow the ordered ones, in the order of their coming."""
+
+    def __len__(self) -> int:
+        return len(self.ordered) + len(self.recent)
+
+    @property
+    def values(self) -> Ints:
+        return np.append(self.ordered, self.recent)
+
+    @cached_property
+    def _recent(self) -> Lookup:
+        return Lookup.of(self.recent, np.arange(len(self.ordered), len(self)))
+
+    def find(self, keys: Ints) -> tuple[Ints, Ints]:
+        """Return every place of one of the keys, and the position in `keys` that asked for it."""
+        places, asked = spans(self.ordered.searchsorted(keys), self.ordered.searchsorted(keys, "right"))
+        if not len(self.recent):
+            return places, asked
+        later, asked_later = self._recent.find(keys)
+        return np.append(places, later), np.append(asked, asked_later)

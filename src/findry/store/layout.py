@@ -103,10 +103,10 @@ class Layout:
         """Return a shared folder for reading. A cluster's node downloads it first."""
         return folder
 
-    def keep_only(self, parent: Path, name: str) -> None:
+    def keep_only(self, parent: Path, *names: str) -> None:
         """Delete the other shared folders there."""
         for folder in parent.glob("*"):
-            if folder.name != name:
+            if folder.name not in names:
                 shutil.rmtree(folder)
 
     def exists(self) -> bool:

@@ -13,14 +13,14 @@ from uuid import uuid4
 
 import numpy as np
 
-from findry.index import census
 from findry.index.addresses import url_address
 from findry.index.amending import amend, is_slight
 from findry.index.anchors import AnchorChanges, Origin
 from findry.index.arrays import Ints
-from findry.index.collection import Collection, Rows, analyse
+from findry.index.collection import Collection, PackedRow, Rows, analyse
 from findry.index.derived import Derived, derive_all, link_host
 from findry.index.engines.protocol import Engine, IndexEntry, IndexKind, Writer
+from findry.index.patches import PatchedArrays, analysis_folders, write_base
 from findry.store.anchors import replace_anchors
 from findry.store.database import advance_generation, batches, make_durable, read_state
 from findry.store.documents import PENDING, RETIRED, document_ids, document_rows, mark_published
@@ -65,8 +65,7 @@ class Publisher:
         self._cleanup.close()
 
     def _reset(self) -> None:
-        self._added: list[tuple[int, int, bytes, bytes, bytes]] = []
-        self._people: list[tuple[int, bytes]] = []
+        self._added: list[PackedRow] = []
         self._anchors = AnchorChanges()
         self._recovering = self.redirects_changed = False
 
@@ -81,8 +80,7 @@ class Publisher:
         self._writer("documents").add(
             IndexEntry(document_id, document_id, rule_id, derived.date, fields, derived.term_vector)
         )
-        self._added.append((document_id, rule_id, derived.columns, derived.targets, derived.clues))
-        self._people.append((document_id, derived.people))
+        self._added.append((document_id, rule_id, derived.columns, derived.targets, derived.clues, derived.people))
         if links:
             self._anchors.count(Origin(rule_id, derived.language, derived.host), *unpack_links(links), 1)
 
@@ -98,16 +96,19 @@ class Publisher:
         crowded = len(self._added) >= _MOST_PENDING or len(self._anchors) >= _MOST_LINKS
         return crowded or time.monotonic() >= self._due
 
-    def publish(self) -> None:
-        """Commit the connection's transaction, and then the index."""
+    def publish(self, *, compact: bool = False) -> None:
+        """Commit the connection's transaction, and then the index.
+
+        With `compact`, what the analysis holds of retired documents goes now, and not with its next full run.
+        """
         self._connection.commit()
         started = time.monotonic()
         retired = document_ids(self._connection, RETIRED)
-        if self._added or retired or self._afresh or self.redirects_changed:
-            self._publish(retired)
+        if self._added or retired or self._afresh or self.redirects_changed or compact:
+            self._publish(retired, compact)
         self._due = time.monotonic() + max(_SECONDS_BETWEEN, 10 * (time.monotonic() - started))
 
-    def _publish(self, retired: list[int]) -> None:
+    def _publish(self, retired: list[int], compact: bool) -> None:
         make_durable(self._connection)
         self._writer("documents").delete(retired)
         # The engine commits without the interpreter lock, so the analysis runs meanwhile.
@@ -117,9 +118,7 @@ class Publisher:
             if changed_anchors or anchor_rows or self._afresh:
                 commits.append(threads.submit(self._writer("anchors").commit))
             analysis = uuid4().hex
-            collection = self._analysed(retired, folder := self._layout.analyses / analysis)
-            collection.save(folder)
-            census.update(None if self._afresh else self._published_folder(), folder, collection, self._people)
+            earlier = self._write_analysis(folder := self._layout.analyses / analysis, retired, compact)
             seal(folder)
             self._layout.share(folder)
             for commit in commits:
@@ -132,10 +131,7 @@ class Publisher:
         self._analysis, self._afresh = analysis, False
         self._reset()
         self._engine.keep_only(self._index)
-        self._layout.keep_only(self._layout.analyses, analysis)
-
-    def _published_folder(self) -> Path:
-        return self._layout.local_copy(self._layout.analyses / self._analysis)
+        self._layout.keep_only(self._layout.analyses, *earlier, analysis)
 
     def _write_anchors(self, retired: list[int]) -> tuple[list[int], list[dict[str, Any]]]:
         for row in document_rows(self._connection, retired):
@@ -154,13 +150,20 @@ class Publisher:
                 rows.append(anchor.row())
         return changed, rows
 
-    def _analysed(self, retired: list[int], folder: Path) -> Collection:
-        ids, rule_ids, columns, targets, clues = map(list, zip(*self._added, strict=True)) if self._added else [[]] * 5
-        added = Rows.unpack(ids, columns, targets, clues)
-        added.columns["rule"] = rule_ids
-        old = Collection.empty() if self._afresh else Collection.load(self._published_folder())
-        rows = old.changed(added, retired, folder)
-        return amend(old, rows, *self._redirects()) if is_slight(old, rows) else analyse(rows, *self._redirects())
+    def _write_analysis(self, folder: Path, retired: list[int], compact: bool) -> list[str]:
+        """Write a patch or a new base, and return the names of the folders that it builds on."""
+        folder.mkdir(parents=True)
+        arrays = None if self._afresh else PatchedArrays(analysis_folders(self._layout, self._analysis))
+        old = arrays.read(Collection) if arrays else Collection.empty()
+        unwanted = set(retired)
+        added = Rows.unpack([each for each in self._added if each[0] not in unwanted])
+        gone = old.rows_of(np.array(retired, np.int64))
+        gone = gone[gone >= 0]
+        if arrays and not compact and is_slight(arrays, gone, added):
+            amend(arrays, gone, added, *self._redirects())
+            return arrays.write_patch(folder)
+        write_base(folder, analyse(old.changed(np.union1d(old.retired, gone), added, folder), *self._redirects()))
+        return []
 
     def _redirects(self) -> tuple[Ints, Ints]:
         rows = read_redirects(self._connection)

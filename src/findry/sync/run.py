@@ -283,7 +283,7 @@ class Sync:
             release(self._connection, name)
             delete_best_bets(self._connection, name)
             delete_source(self._connection, stored.id)
-            self._publisher.publish()
+            self._publisher.publish(compact=True)
             shutil.rmtree(folder, ignore_errors=True)
         self._settings_file.write("sources", {name: None})
 

@@ -48,7 +48,8 @@ class FilterCache:
 
     is_partial = False
 
-    def __init__(self, reader: TantivyReader, ids: Ints, columns: Columns, memory: BitmapCache) -> None:
+    def __init__(self, reader: TantivyReader, ids: Ints, columns: Columns, is_live: Mask, memory: BitmapCache) -> None:
+        self._is_live = is_live
         self._reader, self._ids, self._columns, self._memory = reader, ids, columns, memory
         self.size, self.expect = reader.size, reader.expect
         self.frequency, self.frequencies = reader.frequency, reader.frequencies
@@ -121,7 +122,8 @@ class FilterCache:
 
     def _readable(self, scope: Scope) -> Bits:
         def admitted() -> Bits:
-            ids = self._ids if scope.rules is None else self._ids[np.isin(self._rules, np.array(scope.rules, np.int64))]
+            passes = scope.rules is None or np.isin(self._rules, np.array(scope.rules, np.int64))
+            ids = self._ids[self._is_live & passes]
             return bits_of(ids, self._end) & ~bits_of(np.array(scope.without, np.int64), self._end)
 
         bits = self._scopes.recall((scope.rules, scope.without), admitted)

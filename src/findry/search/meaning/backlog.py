@@ -55,15 +55,15 @@ class LastRun(Struct):
 
 
 class Backlog:
-    """Documents are named by their rows. Only their number is told to anyone, and only to the owner."""
+    """Documents are named by their places in `ids`. Only their number is told to anyone, and only to the owner."""
 
     def __init__(self, visible: Visible, model: int) -> None:
         self._collection = collection = visible.snapshot.collection
-        self.ids: Ints = collection.ids
+        self.ids: Ints = collection.ids[collection.is_live]
         self._stored = StoredVectors(visible.snapshot.catalog, model)
-        self._genres = collection.columns["genre"]
+        self._genres = collection.columns["genre"][collection.is_live]
         self._is_prose = self._genres == GENRES.index("prose")
-        self.words: Ints = collection.columns["words"].astype(np.int64)
+        self.words: Ints = collection.columns["words"][collection.is_live].astype(np.int64)
 
     @cached_property
     def unseen(self) -> Ints:
@@ -78,7 +78,7 @@ class Backlog:
 
     def steps(self) -> list[tuple[Ints, bool]]:
         """Return the rows of each step, and whether it embeds them whole. Pages go before mail, and code goes last."""
-        ranks = np.where(self._is_prose, self._collection.messages >= 0, 2)
+        ranks = np.where(self._is_prose, self._collection.messages[self._collection.is_live] >= 0, 2)
         whole = self.unfinished[~np.isin(self._genres[self.unfinished], _ONLY_OUTLINED)]
         # Shuffled, so that what is embedded at any time is a fair sample of all sources.
         unseen, whole = (np.random.default_rng(0).permutation(each) for each in (self.unseen, whole))
@@ -100,7 +100,7 @@ class Backlog:
     def needs_multilingual(self) -> bool:
         """Tell whether a good part of the prose is not in English. A very long document counts as a long one."""
         words = np.minimum(self.words, _LONG_DOCUMENT_WORDS) * self._is_prose
-        is_foreign = ~np.isin(self._collection.columns["language"], [ENGLISH.encode(), b""])
+        is_foreign = ~np.isin(self._collection.columns["language"][self._collection.is_live], [ENGLISH.encode(), b""])
         return bool(words[is_foreign].sum() > _NEEDS_MULTILINGUAL * words.sum())
 
 
@@ -133,7 +133,7 @@ def meaning_status(visible: Visible) -> MeaningStatus:
     """Describe the whole workspace, so this is for its owner."""
     if not is_wanted(visible):
         return MeaningStatus(enabled=False)
-    last, documents = LastRun.read(visible.layout), len(visible.snapshot.collection.ids)
+    last, documents = LastRun.read(visible.layout), visible.snapshot.collection.size
     published = visible.entries(KIND, Published).get(KEY)
     model = last.model or (published.model if published else 0)
     name = last.name or ("an earlier model" if model else "")
@@ -152,7 +152,7 @@ def is_wanted(visible: Visible) -> bool:
 
 def is_due(visible: Visible) -> bool:
     """Tell quickly whether a server should embed now. After a failure, such as with no network, it waits an hour."""
-    if not is_wanted(visible) or not (len(visible.snapshot.collection.ids) or visible.entries(KIND, Published)):
+    if not is_wanted(visible) or not (visible.snapshot.collection.size or visible.entries(KIND, Published)):
         return False
     last = LastRun.read(visible.layout)
     if 0 <= time.time() - last.failed_at < _REST_SECONDS:
@@ -163,8 +163,7 @@ def is_due(visible: Visible) -> bool:
 
 def state_of(visible: Visible) -> str:
     """Return a text that changes whenever there may be something new to embed."""
-    folder = visible.snapshot.analysis_folder
-    return f"{folder.name if folder else ''} {visible.settings.meaning}"
+    return f"{visible.snapshot.analysis_name} {visible.settings.meaning}"
 
 
 def rough_time(seconds: float) -> str:

@@ -100,7 +100,8 @@ def prune(workspace: Store, view: Viewing) -> None:
     with _alone(workspace, insist=True):
         published = entry(workspace.catalog, KIND, Published)
         store = VectorStore(workspace.catalog, published.model if published else 0)
-        ids = np.intersect1d(view(OWNER).visible.snapshot.collection.ids, store.embedded_ids())
+        ids = np.unique(store.embedded_ids())
+        ids = ids[view(OWNER).visible.is_indexed(ids)]
         if published:
             model = workspace.layout.local_copy(models_folder(workspace.layout) / str(published.model))
             publish(workspace, published.model, ids, Encoder(model).dimensions)

@@ -64,7 +64,7 @@ class SharedVectors(Vectors):
     def __init__(self, model: int, encoder: Encoder, snapshot: Snapshot) -> None:
         self._table, self._collection = VectorTable(snapshot.catalog, model), snapshot.collection
         embedded = VectorStore(snapshot.catalog, model).count_embedded()
-        super().__init__(encoder, min(1, embedded / max(1, len(self._collection.ids))))
+        super().__init__(encoder, min(1, embedded / max(1, self._collection.size)))
 
     def nearest(self, vector: Vector, visible: Visible, depth: int) -> tuple[Ints, Floats]:
         wanted, is_exact = _PASSAGES_PER_DOCUMENT * depth, False

@@ -91,7 +91,7 @@ class MappedVectors(Vectors):
         self._matrix = matrix
         # Syncs go on after vectors are published: some slots have no row any more, and some rows no slot yet.
         self._rows = collection.rows_of(matrix.ids)
-        super().__init__(encoder, int(np.count_nonzero(self._rows >= 0)) / max(1, len(collection.ids)))
+        super().__init__(encoder, int(np.count_nonzero(self._rows >= 0)) / max(1, collection.size))
         filled = np.flatnonzero((self._rows >= 0) & (np.diff(matrix.offsets) > 0))
         self._slots = np.full(len(collection.ids), -1)
         self._slots[self._rows[filled]] = filled

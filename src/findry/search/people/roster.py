@@ -19,7 +19,6 @@ from findry.search.people.identities import Alias, handle_of, identify
 from findry.search.people.lists import Listed, list_state, people_settings, read_list
 from findry.search.people.names import Name, parse_name
 from findry.search.visibility.folding import threads
-from findry.search.visibility.snapshot import Snapshot
 from findry.search.visibility.visible import Visible
 from findry.store.entries import GROUPS, HIDDEN, OPTED_OUT
 from findry.text.words import is_unspaced
@@ -41,7 +40,7 @@ class Roster:
 
     def __init__(self, visible: Visible, staff: Sequence[Listed]) -> None:
         snapshot = visible.snapshot
-        self.census = census = snapshot.remember(Census, lambda: _census(snapshot))
+        self.census = census = snapshot.collection.census
         credits = census.credits if visible.is_everything else census.credits.take(visible.rows)
         signatures, parts = credits.values["signature"], credits.values["part"]
         aliases = _aliases(census, signatures, parts)
@@ -195,15 +194,10 @@ def roster_of(visible: Visible) -> Roster:
 
 def contributors_in(visible: Visible) -> list[Contributor]:
     """List every way in which the readable documents give someone who wrote or received them."""
-    census = visible.snapshot.remember(Census, lambda: _census(visible.snapshot))
+    census = visible.collection.census
     credits = census.credits.take(visible.rows).values
     named = np.unique(credits["signature"][credits["part"] < Part.MENTION]).tolist()
     return [Contributor(*each) for each in sorted({census.signatures[at][:2] for at in named})]
-
-
-def _census(snapshot: Snapshot) -> Census:
-    files = snapshot.census_files
-    return Census.of_files(files) if files else Census.blank(snapshot.collection.ids)
 
 
 def _aliases(census: Census, signatures: Ints, parts: Ints) -> dict[int, Alias]:

@@ -64,7 +64,7 @@ def _rethreaded(visible: Visible) -> Lookup:
     def changes() -> Lookup:
         collection = visible.collection
         messages = labels = visible.rows[:0]
-        if not visible.may_read(collection.thread_members.rows).all():
+        if not visible.may_read(np.flatnonzero(collection.threads >= 0)).all():
             messages = visible.rows[collection.messages[visible.rows] == visible.rows]
             # One at a time, as it takes memory in proportion to the mail.
             with _threading:
@@ -81,7 +81,7 @@ def thread_rows(visible: Visible, row: int) -> Ints:
     if not visible.is_everything:
         own, label = _rethreaded(visible), threads(visible, related)
         related = np.concatenate([own.keys[own.rows == label], label[label >= 0], related])
-    members = visible.only(collection.thread_members.find(np.unique(collection.threads[related]))[0])
+    members = visible.only(collection.thread_members(np.unique(collection.threads[related])))
     labels = threads(visible, members)
     members = members[np.isin(labels, labels[members == row])]
     members = members[np.unique(groups(visible, members, collection.columns[members], collapse=False))]

@@ -78,4 +78,5 @@ class RuleSets:
         """Each row's slot. An extra last entry lets row -1 mean none."""
         slots = np.append(self.slots(self._collection.columns["rule"]), len(self.ids)).astype(np.int32)
         slots[self._collection.rows_of(np.array(self.hidden, np.int64))] = len(self.ids)
+        slots[self._collection.retired] = len(self.ids)
         return slots

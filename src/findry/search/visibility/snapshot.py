@@ -7,20 +7,19 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from findry.index.arrays import mapped_files
 from findry.index.collection import Collection
 from findry.index.engines.bitmaps import BitmapCache
 from findry.index.engines.filter_cache import FilterCache
 from findry.index.engines.protocol import Engine
 from findry.index.engines.tantivy.reader import TantivyReader
 from findry.index.lru import LruCache
+from findry.index.patches import PatchedArrays, analysis_folders
 from findry.index.term_vectors import TermVector
 from findry.limits import MEGABYTE
 from findry.model import Document
 from findry.search.visibility.rule_table import RuleTable
 from findry.store.documents import has_unpublished, withdrawn_documents
 from findry.store.entries import all_entries
-from findry.store.integrity import check_seal
 from findry.store.layout import Layout
 from findry.store.rules import load_memberships
 from findry.store.sources import stored_sources
@@ -54,16 +53,15 @@ class Snapshot:
         # Until a sync publishes, the index may hold entries of a removed source, or under a rule not known here.
         self.is_changing = has_unpublished(connection)
         self._entries = all_entries(connection)
-        self.analysis_folder = layout.local_copy(layout.analyses / state.analysis_name) if state.analysis_name else None
-        if self.analysis_folder:
-            check_seal(self.analysis_folder)
-        self.collection = Collection.load(self.analysis_folder) if self.analysis_folder else Collection.empty()
-        # Now, though few searches need them: the next sync deletes the folder.
-        self.census_files = mapped_files(self.analysis_folder, "people.") if self.analysis_folder else {}
+        self.analysis_name: str = state.analysis_name or ""
+        self.analysis_folders = analysis_folders(layout, self.analysis_name) if self.analysis_name else []
+        folders = self.analysis_folders
+        self.collection = PatchedArrays(folders).read(Collection) if folders else Collection.empty()
         self._index: str | None = state.index_name
         self._memory: BitmapCache = previous._memory if previous and previous._index == self._index else BitmapCache()
         if isinstance(self.documents, TantivyReader):
-            self.documents = FilterCache(self.documents, self.collection.ids, self.collection.columns, self._memory)
+            ids, columns, is_live = self.collection.ids, self.collection.columns, self.collection.is_live
+            self.documents = FilterCache(self.documents, ids, columns, is_live, self._memory)
         self.cached_documents = LruCache(_RECENT_DOCUMENT_BYTES, _rough_size)
         """By row. The same few long pages answer many queries, and unpacking one costs more than ranking it."""
         self.cached_term_vectors: LruCache[TermVector] = LruCache(_RECENT_VECTOR_BYTES, _vector_size)

@@ -40,9 +40,9 @@ class Suppressed(msgspec.Struct, frozen=True):
 
 def suppressed_in(snapshot: Snapshot) -> Suppressed:
     suppressions = snapshot.entries(KIND, Suppression)
-    if not suppressions or not snapshot.analysis_folder or not len(snapshot.collection.ids):
+    if not suppressions or not len(snapshot.collection.ids):
         return Suppressed()
-    path, analysis = snapshot.layout.suppressed, snapshot.analysis_folder.name
+    path, analysis = snapshot.layout.suppressed, snapshot.analysis_name
     digest = fingerprint(
         repr(sorted((each.source, each.target, sorted(each.aliases)) for each in suppressions.values()))
     )
@@ -106,7 +106,7 @@ def _named_ids(connection: Connection, snapshot: Snapshot, cover: SuppressionMat
 
 
 def _with_children(collection: Collection, rows: Ints) -> Ints:
-    children = np.flatnonzero(collection.columns["parent"])
+    children = np.flatnonzero((collection.columns["parent"] != 0) & collection.is_live)
     parents, fresh = collection.columns["parent"][children], rows
     while len(fresh := np.setdiff1d(children[np.isin(parents, collection.columns["part"][fresh])], rows)):
         rows = np.union1d(rows, fresh)

@@ -46,7 +46,8 @@ class Visible:
         self._rule_set = self._passed_rules()
         self.rule_ids = self._rule_set.rule_ids
         rules = None if self._rule_set.is_whole and not snapshot.is_changing else self.rule_ids
-        self.is_everything = rules is None and not self._shared.hidden
+        self.is_everything = rules is None and not self._shared.hidden and not len(self.collection.retired)
+        """Whether every row may be read, which a retired one may not."""
         self.scope = Scope(rules, self._shared.hidden)
         # Anchor text from a withdrawn page is still mixed into entries under its rule, so those wait too.
         if snapshot.withdrawn_rules:
@@ -254,7 +255,10 @@ class Visible:
 
     def redirects(self) -> tuple[Ints, Ints]:
         """Return each address that leads to a readable row without being its URL or id, and that row."""
-        keys, rows = self.collection.addresses.keys, self.collection.addresses.rows
+        addresses = self.collection.addresses
+        keys = np.unique(np.append(addresses.keys.values, addresses.redirects.keys))
+        rows, asked = addresses.find(keys)
+        keys = keys[asked]
         chosen = (
             self.may_read(rows) & (keys != self.column("address", rows)) & (keys != self.column("id_address", rows))
         )

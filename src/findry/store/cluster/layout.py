@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -26,7 +25,6 @@ from findry.store.suppressions import read_suppressions
 _PIECE_BYTES = 8 << 20
 _WHOLE = ".shared"
 """Marks a folder that is complete, and that the catalog has or had."""
-_CACHED_SECONDS = 60
 _LOCK_WAIT = "300ms"
 
 
@@ -73,15 +71,23 @@ class SharedLayout(Layout):
             # Another process may have been quicker.
             with suppress(OSError):
                 draft.rename(folder)
-        for mark in folder.parent.glob(f"*/{_WHOLE}"):
-            with suppress(FileNotFoundError):
-                if mark.parent != folder and mark.stat().st_mtime < time.time() - _CACHED_SECONDS:
-                    mark.unlink()
-                    shutil.rmtree(mark.parent)
+        self._drop_unshared(folder.parent)
         # Another node has published, so no sync is using this one's caches.
         if folder.parent == self.analyses:
             self.follow_erasures()
         return folder
+
+    def _drop_unshared(self, parent: Path) -> None:
+        """Delete this node's copies of the folders that the catalog no longer has."""
+        # First, since a folder gets its mark only after the catalog has it.
+        marks = list(parent.glob(f"*/{_WHOLE}"))
+        with self.database.connect() as connection:
+            query = sa.select(shared_files.c.folder).where(shared_files.c.kind == parent.name).distinct()
+            shared = set(connection.scalars(query))
+        for mark in (each for each in marks if each.parent.name not in shared):
+            with suppress(FileNotFoundError):
+                mark.unlink()
+                shutil.rmtree(mark.parent)
 
     def forget_other_catalogs(self) -> None:
         """Delete what this node has filed by id for another catalog. A restored catalog gives out ids again."""
@@ -119,11 +125,11 @@ class SharedLayout(Layout):
                     file.writelines(zstandard.decompress(row.content) for row in pieces)
         return any(draft.iterdir())
 
-    def keep_only(self, parent: Path, name: str) -> None:
+    def keep_only(self, parent: Path, *names: str) -> None:
         with self.database.begin() as connection:
-            others = shared_files.c.kind == parent.name, shared_files.c.folder != name
+            others = shared_files.c.kind == parent.name, shared_files.c.folder.not_in(names)
             connection.execute(shared_files.delete().where(*others))
-        super().keep_only(parent, name)
+        super().keep_only(parent, *names)
 
 
 def _of(folder: Path) -> tuple[sa.ColumnElement[bool], ...]:
