@@ -7,7 +7,7 @@ demo: .venv/demo-installed
 	$(BIN)/python -m demo
 
 test: .venv/dev-installed
-	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -1,14 +1,19 @@
+import gc
 import os
 import shutil
 import tempfile
+from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from findry import Workspace
+from findry.identity import passwords
 from tests.support.command import Command
-from tests.support.folders import Folder
+from tests.support.folders import SCRATCH, Folder
+from tests.support.fork_server import forked_workers
 from tests.support.postgresql import running_postgresql
 from tests.support.programs import require
 
@@ -18,6 +23,36 @@ settings.register_profile(
 settings.load_profile("seeded")
 # No server or sync fetches a model unless its test asks for that.
 os.environ["FINDRY_AUTO_EMBED"] = "0"
+os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", SCRATCH)
+pytest.register_assert_rewrite("tests.sources.contract")
+_numbers = count()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector from going through all that the tests import, again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(10_000)
+        gc.enable()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs all of a file, so its servers start once. Named groups are long, so they go first."""
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """The further one has work while another waits for a server."""
+    return len(os.sched_getaffinity(0)) + 1
 
 
 @pytest.hookimpl(wrapper=True)
@@ -35,6 +70,22 @@ def pytest_make_collect_report(collector):
     if report.skipped and os.environ.get("FINDRY_NO_SKIPS"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_starts():
+    """A hash records its own cost, so commands check these passwords as quickly. Their own hashes cost in full."""
+    with forked_workers(), patch.object(passwords, "_COST", (2**4, 8, 1)):
+        yield
+
+
+@pytest.fixture
+def tmp_path(tmp_path_factory, request):
+    """Removed unless the test fails. Unlike pytest's own, its name is never given out again."""
+    path, failures = tmp_path_factory.mktemp(f"test{next(_numbers)}", numbered=False), request.session.testsfailed
+    yield path
+    if request.session.testsfailed == failures:
+        shutil.rmtree(path, ignore_errors=True)
 
 
 @pytest.fixture

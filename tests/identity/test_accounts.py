@@ -68,6 +68,12 @@ def test_no_password_token_or_session_is_stored(workspace, server):
     assert not [each for each in secrets if each.encode() in stored]
 
 
+def test_a_password_is_hashed_at_a_cost_that_slows_guessing(workspace, findry):
+    findry("user", "add", "zoe", input=PASSWORD)
+    stored = b"".join(each.read_bytes() for each in workspace.layout.data.rglob("*") if each.is_file())
+    assert b"scrypt:32768:8:3:" in stored
+
+
 def test_a_local_account_named_like_one_of_this_machine_has_none_of_its_rights(workspace, server):
     workspace.directory.accounts.add("root", PASSWORD)
     assert server.signed_in("root").finds("plan") == ["all"]

@@ -1,6 +1,20 @@
 """A folder of files for a test to index."""
 
 import json
+import os
+
+
+def _scratch():
+    """Memory if it has room and may hold programs, since waiting for the disk would take much of the tests' time."""
+    if os.access("/dev/shm", os.W_OK):
+        memory = os.statvfs("/dev/shm")
+        if memory.f_bavail * memory.f_frsize > 4 << 30 and not memory.f_flag & os.ST_NOEXEC:
+            return "/dev/shm"
+    return "/tmp"
+
+
+SCRATCH = _scratch()
+"""Where workspaces and servers keep their data. Files whose permissions are tested stay on a disk."""
 
 
 class Folder:

@@ -18,6 +18,7 @@ import tomlkit
 import urllib3
 
 from findry import Workspace
+from tests.support.folders import SCRATCH
 from tests.support.postgresql import running_postgresql
 from tests.support.programs import free_port, require
 
@@ -108,7 +109,7 @@ class Servers:
 @contextmanager
 def running_servers():
     with ExitStack() as running:
-        folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="findry-opensearch-", dir="/tmp")))
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="findry-opensearch-", dir=SCRATCH)))
         folder.chmod(0o755)
         first = Node(folder / "first", folder.name)
         running.callback(first.kill)

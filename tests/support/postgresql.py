@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.folders import SCRATCH
 from tests.support.programs import free_port, require
 
 
@@ -36,7 +37,7 @@ class PostgreSQL:
 def running_postgresql(programs="/usr/lib/postgresql/*/bin"):
     psycopg = pytest.importorskip("psycopg")
     initdb = Path(require("initdb", programs))
-    folder = tempfile.mkdtemp(prefix="findry-postgresql-", dir="/tmp")
+    folder = tempfile.mkdtemp(prefix="findry-postgresql-", dir=SCRATCH)
     # The server refuses to run as root.
     account = {"user": "nobody", "cwd": folder} if os.geteuid() == 0 else {}
     if account:
