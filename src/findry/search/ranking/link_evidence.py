@@ -54,7 +54,7 @@ def copies(c: Candidates) -> Floats:
 
 @evidence(lower_is_better=True)
 def crawl_order(c: Candidates) -> Floats:
-    """How many links from a home page a crawl meets it."""
+    """How many links a crawl follows from a home page to reach it."""
     return _log(c, c.importance["crawl_order"])
 
 
@@ -137,7 +137,7 @@ def key_page(c: Candidates) -> Floats:
 
 @evidence()
 def length(c: Candidates) -> Floats:
-    """The length of its text, which BM25 holds too much against a long manual."""
+    """The length of its text. This makes up for BM25's bias against long manuals."""
     return _log(c, np.maximum(c.columns["words"], _SHORT_TEXT))
 
 
@@ -149,7 +149,7 @@ def link_density(c: Candidates) -> Floats:
 
 @evidence(lower_is_better=True)
 def signpost(c: Candidates) -> Floats:
-    """It is not named by the query, but links to a page that links call by the query's words."""
+    """It only points the way: it links to a page whose anchor text has the query's words."""
     linking, linked = c.links
     called = anchor_name(c) ** 2
     return np.maximum(0, best_of(linking, called[linked], c.size) - 2 * called) * (1 - partial_heading(c))

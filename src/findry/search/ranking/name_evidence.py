@@ -33,7 +33,7 @@ def _of_targets(c: Candidates, measure: Callable[[Texts], Floats]) -> Floats:
 
 @evidence()
 def label_name(c: Candidates) -> Floats:
-    """How like the query a term is that it defines."""
+    """How closely a term that it defines matches the query."""
     return _likeness(c.texts, "labels") ** 2
 
 

@@ -46,7 +46,7 @@ def proximity(c: Candidates) -> Floats:
 
 @evidence()
 def whole_identifier(c: Candidates) -> Floats:
-    """It has an identifier such as `max_wal_size` whole, not only its parts, or a link calls it just so."""
+    """Its text, or a link to it, has the whole of an identifier such as `max_wal_size`, and not only the parts."""
     identifiers = {whole(text) for text, words in c.query.pieces if len(words) > 1}
     if not identifiers:
         return np.zeros(c.size)
