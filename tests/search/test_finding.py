@@ -236,3 +236,18 @@ def test_cards_show_a_person_experts_and_news(workspace, folder):
     cards = cards_for(view, "turbine")
     assert ([each.name for each in cards.experts], [each.id for each in cards.news]) == (["Paula Trent"], ["new"])
     assert [each.name for each in cards_for(view, "paula trent").people] == ["Paula Trent"]
+
+
+def test_pages_known_only_from_links_need_every_word_and_are_few(workspace, folder):
+    links = [f'<a href="https://tools.example/{number}">expense tool {number}</a>' for number in range(8)]
+    folder.write("tools.html", " and ".join([*links, '<a href="https://trips.example/">travel portal</a>']))
+    folder.write("policy.txt", "The travel policy covers each expense.")
+    workspace.index(folder)
+
+    def outside(query):
+        results = workspace.search(query, limit=20)
+        assert results.total == len(results.hits)
+        return [hit.url for hit in results.hits if not hit.fetched]
+
+    assert (outside("travel policy"), outside("where is the travel portal")) == ([], ["https://trips.example/"])
+    assert (len(outside("expense")), outside("expense tool 6")) == (3, ["https://tools.example/6"])

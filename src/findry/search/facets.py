@@ -92,7 +92,7 @@ class _Counter:
         """Count the results that none of the values finds. One result may have several."""
         filters = [each.query.removeprefix(self._start) for each in values if each.count]
         # Pages that are known only from links to them are results too, and pass no filter.
-        unfetched = len(self._matching.everything().bare) if self._is_exact else 0
+        unfetched = self._matching.bare_count if self._is_exact else 0
         return self.total + unfetched - self._count(*filters) if filters else 0
 
     def _count(self, *filters: str) -> int:

@@ -207,7 +207,7 @@ class View:
             labels = candidates.groups if collapse else candidates.unfolded_groups()
             ordered = order(candidates, scores.total(candidates.size), labels, spread=score is learned)
             # Earlier pages stay as they were shown, so that a later one neither repeats nor skips a result.
-            ordered = ordered.starting_with(candidates, settled)
+            ordered = ordered.starting_with(candidates, settled).with_few_bare(candidates)
             if candidates.is_complete or min(pool, len(ordered.leaders)) >= depth:
                 break
             settled = candidates.subjects[ordered.leaders[:pool]]
@@ -271,7 +271,7 @@ def _total(ranking: Ranking, collapse: bool) -> tuple[int, bool]:
         return matching.own_count, False
     if ranking.candidates.is_complete:
         return len(ranking.order.leaders), True
-    return len(set(matching.labels(collapse).tolist())) + len(matching.everything().bare), True
+    return len(set(matching.labels(collapse).tolist())) + matching.bare_count, True
 
 
 def _explanation(scores: Scores, position: int, score: float) -> dict[str, float]:

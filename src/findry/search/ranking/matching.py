@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 EXACT_TOTALS = 1000
 """Up to so many matches are folded before they are counted."""
+MOST_BARE = 3
+"""So many pages that are known only from links to them are listed. A handbook links to more pages than it has."""
 _NEIGHBOURS = 40
 _NEAR, _BEYOND_CHANCE, _SHARE_OF_BEST = 0.25, 0.1, 0.7
 
@@ -89,7 +91,10 @@ class Matching:
             return Targets(self.within_limits(rows), addresses[:0])
         bare = np.delete(addresses, asked)
         if len(bare):
-            outside = AllOf(required=(Term("tags", OUTSIDE), self.anchor_clause))
+            # A link's text is all that is known of such a page, so it must have every word that counts.
+            needed = [Text(each) for each in self.query.keywords if self.query.is_loose]
+            named = Matcher(self.anchor_words, ANCHOR_FIELDS, visible).clause(And((*self._worded, *needed)))
+            outside = AllOf(required=(Term("tags", OUTSIDE), named))
             bare = self.snapshot.anchors.scan(outside, visible.anchor_scope._replace(among=bare.tolist()))
         return Targets(rows, np.unique(bare))
 
@@ -138,6 +143,11 @@ class Matching:
     def everything(self) -> Targets:
         """The exact match set, however large."""
         return self._everything
+
+    @property
+    def bare_count(self) -> int:
+        """How many of the results are known only from links to them."""
+        return min(len(self._everything.bare), MOST_BARE)
 
     def labels(self, collapse: bool) -> Ints:
         """For each row of `everything`, the label of the result that it is folded into."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from findry.index.arrays import Floats, Ints, Lookup
 from findry.search.ranking.candidates import Candidates
+from findry.search.ranking.matching import MOST_BARE
 from findry.search.ranking.text_evidence import own_coverage
 
 _FREE_PLACES = 2
@@ -35,6 +36,12 @@ class Order:
         np.minimum.at(places, self.groups[positions[positions >= 0]], np.flatnonzero(positions >= 0))
         resorted = np.argsort(places[self.groups[self.leaders]], kind="stable")
         return Order(self.leaders[resorted], self.scores[resorted], self.groups)
+
+    def with_few_bare(self, c: Candidates) -> "Order":
+        """Keep only the first few of the results that are known only from links to them."""
+        is_bare = self.leaders >= len(c.rows)
+        kept = ~is_bare | (np.cumsum(is_bare) <= MOST_BARE)
+        return Order(self.leaders[kept], self.scores[kept], self.groups)
 
     def others(self, leader: int) -> Ints:
         members = (self.groups == self.groups[leader]).nonzero()[0]
