@@ -19,10 +19,11 @@ from findry.cli.app import app
 from findry.errors import FindryError
 from findry.store.layout import Layout
 from findry.web import jobs
+from findry.web.scheduler import Scheduler
 from tests.support.command import Command
 from tests.support.forms import submit, words_of
 from tests.support.programs import require
-from tests.support.server import configure, index_records
+from tests.support.server import configure, eventually, index_records
 from tests.support.site import Site
 
 
@@ -49,6 +50,12 @@ def test_the_stated_number_are_kept_and_other_files_stay(workspace, kept, tmp_pa
     restore(made[-1], Layout(tmp_path / "restored"))
     with Workspace(tmp_path / "restored") as restored:
         assert restored.search("plan").total == 1
+
+
+def test_a_long_sync_does_not_hold_up_a_backup_that_is_due(workspace, kept):
+    with workspace.exclusively(), Scheduler(workspace, (jobs.backups,)).running():
+        eventually(lambda: backups.last_backup(workspace).verified)
+    assert len(backups.kept_backups(workspace)) == 1
 
 
 def test_a_damaged_backup_displaces_none_and_raises_one_alert(workspace, kept, owner, monkeypatch):

@@ -26,6 +26,8 @@ class Job:
     """From the end of one run to the start of the next."""
     last_done: float = 0
     """When the catalog says that its work was last done, by whichever process."""
+    waits_for_sync: bool = True
+    """Whether it starts only while no sync is running."""
 
 
 def first_indexing(targets: Sequence[str]) -> Job | None:
@@ -39,7 +41,7 @@ def sync_job(name: str, minutes: float = 0, last_done: float = 0) -> Job:
 PURGE = Job(("purge",), "Purging")
 
 
-BACKUP = Job(("backup",), "Backing up")
+BACKUP = Job(("backup",), "Backing up", waits_for_sync=False)
 
 
 def backups(workspace: Workspace) -> Iterator[Job]:
@@ -95,4 +97,4 @@ Planner = Callable[[Workspace], Iterable[Job]]
 WRITERS: tuple[Planner, ...] = (purges, removals, syncs)
 """Their jobs take the workspace's lock, so one runs at a time."""
 BESIDE_WRITERS: tuple[Planner, ...] = (staff_list, embedding)
-"""Their jobs need no lock, and run beside the writers', so that a long one holds up no change of permissions."""
+"""Their jobs start between syncs, and go on beside later ones, so that they hold up no change of permissions."""

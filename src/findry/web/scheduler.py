@@ -78,7 +78,8 @@ class Scheduler:
         while not self._stopping.is_set():
             try:
                 repair = self._load_index()
-                if (job := first or repair or self._most_overdue()) and not self._is_locked():
+                job = first or repair or self._most_overdue()
+                if job and not (job.waits_for_sync and self._is_locked()):
                     status = self._run(job)
                     if status == 2 and job is first:
                         self.was_misused = True
