@@ -40,6 +40,19 @@ def test_a_mistake_in_one_line_invites_nobody(workspace, owner):
     assert workspace.directory.accounts.all() == []
 
 
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "Lee, Ann <ann@example.org>; Ray, Bob M. <bob@example.org>",
+        '"Lee, Ann" <ann@example.org>, "Bob Ray" <bob@example.org>',
+        "ann@example.org, Bob Ray <bob@example.org>",
+    ],
+)
+def test_recipients_pasted_from_a_mail_program_get_one_account_each(workspace, owner, pasted):
+    submit(owner, "/admin/people", {"people": pasted})
+    assert [each.name for each in workspace.directory.accounts.all()] == ["ann@example.org", "bob@example.org"]
+
+
 def test_an_address_that_two_accounts_share_signs_neither_in(workspace, server):
     for name in ("ann", "bob"):
         workspace.directory.accounts.add(name, PASSWORD, addresses=["help@example.org"])

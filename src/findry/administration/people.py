@@ -1,5 +1,6 @@
 """Letting people in: invitations, groups, and the names from which readers are chosen."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -10,6 +11,8 @@ from findry.errors import FindryError, UsageError
 from findry.identity.accounts import Account
 
 MOST_INVITED, _MOST_OFFERED = 200, 2000
+# A mail program copies `Ann Lee <ann@example.org>` or `Lee, Ann <ann@example.org>`, where no word is a login.
+_DISPLAY_NAME = re.compile(r'(?<![^,;\n])(?: *"[^"\n]*" *|[^<>@",;\n]+(?:,[^<>@",;\n]+)?)(?=<[^<>\n]*@)')
 
 
 @dataclass
@@ -25,13 +28,11 @@ def invite(core: Core, lines: str, groups: Sequence[str], *, administrator: bool
     A mistake in one line makes none. Someone who has yet to accept an invitation gets a new one.
     """
     accounts, wanted = core.directory.accounts, dict[str, list[str]]()
-    for words in filter(None, map(str.split, lines.replace(",", "\n").replace(";", "\n").splitlines())):
+    for words in filter(None, map(str.split, re.split(r"[,;\n]", _DISPLAY_NAME.sub("", lines)))):
         addresses = [each.strip("<>") for each in words if "@" in each]
-        # A mail program copies `Ann Lee <ann@example.org>`, where the first word is no login.
-        is_from_mail = bool(addresses) and words[-1].startswith("<")
-        if len(words) - len(addresses) > 1 and not is_from_mail:
+        if len(words) - len(addresses) > 1:
             raise UsageError(f"“{' '.join(words)}” is not an address, nor a name of one word.")
-        name = addresses[0] if is_from_mail else words[0]
+        name = words[0].strip("<>")
         if (known := accounts.find_by_login(name)) is None:
             accounts.check_name(name)
         elif not known.is_invited:
