@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection, Row
 
-from findry.store.database import delete_rows, insert_rows
+from findry.store.database import delete_rows, insert_plain_rows
 from findry.store.schema import anchors
 
 _AT = sa.select(anchors).where(anchors.c.address.in_(sa.bindparam("addresses", expanding=True)))
@@ -32,4 +32,4 @@ def replace_anchors(connection: Connection, old_ids: Iterable[int] | None, rows:
         connection.execute(anchors.delete())
     else:
         delete_rows(connection, anchors, old_ids)
-    insert_rows(connection, anchors, rows)
+    insert_plain_rows(connection, anchors, rows)

@@ -8,6 +8,7 @@ from functools import cache
 from hashlib import blake2b
 from importlib import import_module
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -210,6 +211,16 @@ def update_rows(connection: Connection, table: Table, rows: Sequence[dict[str, A
 def insert_rows(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
     if rows:
         connection.execute(_insert(table), rows)
+
+
+def insert_plain_rows(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Insert whole rows of numbers, text and bytes. SQLAlchemy would spend longer on each than SQLite does."""
+    if rows and connection.dialect.name == "sqlite":
+        names = table.c.keys()
+        statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
+        connection.exec_driver_sql(statement, list(map(itemgetter(*names), rows)))
+    else:
+        insert_rows(connection, table, rows)
 
 
 # Building a statement costs more than running it on a few rows.

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection, Row
 
 from findry.model import Document
-from findry.store.database import advance_generation, batches, insert_rows, update_rows
+from findry.store.database import advance_generation, batches, insert_plain_rows, update_rows
 from findry.store.packing import unpack
 from findry.store.schema import HAS_PROBLEM, Standing, documents, items, rules
 
@@ -73,7 +73,7 @@ def count_published(connection: Connection, source_id: int) -> int:
 
 
 def insert_documents(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
-    insert_rows(connection, documents, rows)
+    insert_plain_rows(connection, documents, rows)
 
 
 def retire_documents(connection: Connection, ids: Sequence[int], standing: Standing) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection, Row
 
 from findry.access.rules import NOBODY, AccessList, Rule
-from findry.store.database import advance_generation, insert_rows, take_ids
+from findry.store.database import advance_generation, insert_plain_rows, insert_rows, take_ids
 from findry.store.schema import memberships, rules
 
 NO_RULE = "null"
@@ -76,12 +76,18 @@ class SourceRules:
         return self._by_id[rule_id]
 
     def id_of(self, rule: Rule | None) -> int:
-        if (rule_id := self._ids.get(rule)) is None:
-            rule_id = self._ids[rule] = take_ids(self._connection, 1)[0]
-            self._by_id[rule_id] = rule
-            lists = msgspec.json.encode(rule and rule.lists).decode()
-            self._connection.execute(rules.insert().values(id=rule_id, source_id=self._source_id, lists=lists))
-        return rule_id
+        return self._ids.get(rule) or self.ids_of([rule])[0]
+
+    def ids_of(self, wanted: Sequence[Rule | None]) -> list[int]:
+        """Return each rule's id. Those that are new are stored together."""
+        if new := dict.fromkeys([rule for rule in wanted if rule not in self._ids]):
+            rows = []
+            for rule_id, rule in zip(take_ids(self._connection, len(new)), new, strict=True):
+                self._ids[rule], self._by_id[rule_id] = rule_id, rule
+                lists = msgspec.json.encode(rule and rule.lists).decode()
+                rows.append({"id": rule_id, "source_id": self._source_id, "lists": lists})
+            insert_plain_rows(self._connection, rules, rows)
+        return [self._ids[rule] for rule in wanted]
 
     def narrowed(self, rule_id: int, by: Rule | None) -> int:
         """The id of a rule that admits nobody whom either refuses."""

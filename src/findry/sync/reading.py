@@ -177,8 +177,8 @@ class Reading:
             if old := flight.stored.pop(digest, None):
                 flight.had_readers |= old.rule_id != flight.row.rule_id
         superseded: dict[Standing, list[int]] = {Standing.REPLACED: [], Standing.WITHDRAWN: []}
-        for document in self._purged.kept(output):
-            rule_id = self._writer.rule_id_of(flight.row.rule_id, document.readers)
+        kept = list(self._purged.kept(output))
+        for document, rule_id in zip(kept, self._writer.rule_ids_of(flight.row.rule_id, kept), strict=True):
             self._new.append((output.item_id, rule_id, document))
             flight.had_readers |= rule_id != flight.row.rule_id
             if old := flight.stored.pop(flight.parts.get(document.part, 0), None):

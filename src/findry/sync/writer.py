@@ -101,11 +101,12 @@ class SourceWriter:
             if fate == Fate.EXCLUDED:
                 self.withdraw_items([row.id])
 
-    def rule_id_of(self, item_rule_id: int, readers: list[str] | None) -> int:
-        """Return the rule of a document, which may name readers of its own."""
-        if readers is None:
-            return item_rule_id
-        return self.rules.id_of((self.rules[item_rule_id] or OPEN) & readers_rule(readers))
+    def rule_ids_of(self, item_rule_id: int, documents: Sequence[Prepared]) -> list[int]:
+        """Return the rules of an item's documents, which may name readers of their own."""
+        around = self.rules[item_rule_id] or OPEN
+        own = [around & readers_rule(each.readers) for each in documents if each.readers is not None]
+        ids = iter(self.rules.ids_of(own))
+        return [item_rule_id if each.readers is None else next(ids) for each in documents]
 
     def add(self, new: Sequence[tuple[int, int, Prepared]]) -> None:
         """Store documents, each given with its item's id and its own rule's."""
