@@ -120,7 +120,7 @@ def forget_old(workspace: Store) -> None:
 
 
 def _day(ago: int) -> str:
-    return f"{datetime.now(UTC) - timedelta(days=ago):%Y-%m-%d}"
+    return (datetime.now(UTC).date() - timedelta(ago)).isoformat()
 
 
 @lru_cache(16)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -49,14 +50,18 @@ class Account(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def principals(self) -> list[str]:
-        users = (f"user:{each}" for each in (LOCAL + self.name, *self.addresses))
-        return [*map(reader_principal, users), *(reader_principal(f"group:{each}") for each in self.groups)]
+        return [*_principals("user", (LOCAL + self.name, *self.addresses)), *_principals("group", self.groups)]
 
     @property
     def grants(self) -> str:
         listed = [*(f"group:{each}" for each in self.groups), *self.addresses]
         listed += ["administrator"] * self.is_administrator
         return ", ".join(listed + ([f"linked to {self.link.login}"] if self.link else []))
+
+
+@lru_cache(maxsize=1024)
+def _principals(kind: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(reader_principal(f"{kind}:{each}") for each in names)
 
 
 class Accounts:

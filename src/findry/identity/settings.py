@@ -84,9 +84,8 @@ class DirectorySettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 def is_among(viewer: Viewer, names: tuple[str, ...]) -> bool:
     """Names are written as readers are, or as `@example.org` for everyone with an address there."""
-    users = [each for each in viewer.principals if each.startswith("user:")]
     return any(
-        any(user.endswith(name.lower()) for user in users)
+        any(each.startswith("user:") and each.endswith(name.lower()) for each in viewer.principals)
         if name.startswith("@")
         else reader_principal(name) in viewer.principals
         for name in names

@@ -10,7 +10,7 @@ from findry.search.view import View
 from findry.search.visibility.snapshot import Snapshot
 from findry.search.visibility.visible import Visible
 from findry.settings import Settings
-from findry.store.database import read_state
+from findry.store.database import read_generation, read_state
 from findry.store.holds import KIND as HOLDS
 from findry.store.holds import Hold, holding
 from findry.store.integrity import NeedsRebuilding
@@ -47,7 +47,7 @@ class Views:
     def _visibility(self) -> Callable[[Viewer], Visible]:
         settings = self._store.settings
         with self._store.catalog.connect() as connection:
-            generation = read_state(connection).generation
+            generation = read_generation(connection)
         if not self._store.layout.is_shared:
             require_room(self._store.layout)
         with self._opening:

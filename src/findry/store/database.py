@@ -2,8 +2,9 @@
 
 import os
 import pkgutil
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import blake2b
 from importlib import import_module
@@ -168,6 +169,29 @@ def make_durable(connection: Connection) -> None:
 
 def read_state(connection: Connection) -> Row[Any]:
     return connection.execute(_STATE).one()
+
+
+def read_generation(connection: Connection) -> int:
+    [(generation,)] = look_up(connection, schema.state, "id", [1], "generation")
+    return int(generation)
+
+
+def look_up(connection: Connection, table: Table, key: str, values: Sequence[object], *columns: str) -> Sequence[Any]:
+    """Read some columns of the rows whose key has one of these values. The columns hold numbers, text or bytes.
+
+    It is for what every request reads. With SQLite, SQLAlchemy's work on such a statement is most of its cost.
+    """
+    if isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
+        statement = f"SELECT {', '.join(columns)} FROM {table.name} WHERE {key} IN ({', '.join('?' * len(values))})"
+        # What fails here fails again below, with the error that callers expect.
+        with suppress(sqlite3.Error):
+            return driver.execute(statement, values).fetchall()
+    return connection.execute(_select(table, key, columns), {"values": values}).all()
+
+
+@cache
+def _select(table: Table, key: str, columns: tuple[str, ...]) -> sa.Select[Any]:
+    return sa.select(*table.c[columns]).where(table.c[key].in_(sa.bindparam("values", expanding=True)))
 
 
 def advance_generation(connection: Connection, **changes: str) -> None:

@@ -8,13 +8,11 @@ import sqlalchemy as sa
 from sqlalchemy import Connection, Row
 
 from findry.model import Document
-from findry.store.database import advance_generation, batches, insert_plain_rows, update_rows
+from findry.store.database import advance_generation, batches, insert_plain_rows, look_up, update_rows
 from findry.store.packing import unpack
 from findry.store.schema import HAS_PROBLEM, Standing, documents, items, rules
 
 _CHOSEN = documents.c.id.in_(sa.bindparam("ids", expanding=True))
-_BODIES = sa.select(documents.c.id, documents.c.body, sa.literal(b"")).where(_CHOSEN)
-_WITH_LINKS = sa.select(documents.c.id, documents.c.body, documents.c.links).where(_CHOSEN)
 # Adding zero keeps the planner from choosing the index on standing, which nearly every row matches.
 _CURRENT = sa.select(*documents.c["id", "item_id", "rule_id", "part", "digest"]).where(
     documents.c.standing + 0 == Standing.CURRENT, documents.c.item_id.in_(sa.bindparam("items", expanding=True))
@@ -28,8 +26,8 @@ PENDING = sa.and_(documents.c.standing.in_(list(Standing)), documents.c.pending 
 
 def read_documents(connection: Connection, ids: Sequence[int], links: bool = False) -> dict[int, Document]:
     """Read documents by id. Those that a sync has purged in the meantime are left out."""
-    rows = connection.execute(_WITH_LINKS if links else _BODIES, {"ids": ids})
-    return {document_id: unpack(body, packed_links) for document_id, body, packed_links in rows}
+    rows = look_up(connection, documents, "id", ids, "id", "body", *["links"] * links)
+    return {document_id: unpack(*packed) for document_id, *packed in rows}
 
 
 def document_ids(connection: Connection, *conditions: sa.ColumnElement[bool]) -> list[int]:

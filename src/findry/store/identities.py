@@ -5,17 +5,12 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from findry.store.database import storable
+from findry.store.database import look_up, storable
 from findry.store.identity_tables import accounts, disabled, tokens
-
-_ACCOUNT = sa.select(accounts.c.account).where(accounts.c.name == sa.bindparam("name"))
-_DISABLED = sa.select(disabled.c.name).where(disabled.c.name.in_(sa.bindparam("names", expanding=True)))
-_TOKEN = sa.select(tokens.c.token).where(tokens.c.digest == sa.bindparam("digest"))
 
 
 def read_account(connection: Connection, name: str) -> str | None:
-    account: str | None = connection.scalar(_ACCOUNT, {"name": storable(name)})
-    return account
+    return next((each for (each,) in look_up(connection, accounts, "name", [storable(name)], "account")), None)
 
 
 def read_accounts(connection: Connection) -> Sequence[str]:
@@ -30,7 +25,7 @@ def write_account(connection: Connection, name: str, account: str | None) -> Non
 
 
 def any_disabled(connection: Connection, names: Collection[str]) -> bool:
-    return connection.scalar(_DISABLED, {"names": list(map(storable, names))}) is not None
+    return bool(look_up(connection, disabled, "name", list(map(storable, names)), "name"))
 
 
 def read_disabled(connection: Connection) -> list[str]:
@@ -44,8 +39,7 @@ def set_disabled(connection: Connection, names: Collection[str], is_disabled: bo
 
 
 def read_token(connection: Connection, digest: str) -> str | None:
-    token: str | None = connection.scalar(_TOKEN, {"digest": digest})
-    return token
+    return next((each for (each,) in look_up(connection, tokens, "digest", [digest], "token")), None)
 
 
 def read_tokens(connection: Connection) -> Sequence[str]:

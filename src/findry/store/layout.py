@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -29,7 +30,7 @@ class Layout:
     def at(path: str | os.PathLike[str] | None) -> "Layout":
         return Layout(Path(path or os.environ.get("FINDRY_WORKSPACE") or ".findry").expanduser().absolute())
 
-    @property
+    @cached_property
     def data(self) -> Path:
         return self.root / "findry-data"
 

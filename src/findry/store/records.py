@@ -89,12 +89,20 @@ class JournalFiles:
     prefix: str
 
     def append(self, period: str, line: bytes, most_bytes: float = math.inf) -> None:
-        path = self.folder / f"{self.prefix}{period}.jsonl"
-        path.parent.mkdir(0o700, exist_ok=True)
-        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
-            if log.tell() < most_bytes:
-                # The line break comes first, so that a line cut short by a full disk does not spoil the next.
-                log.write(b"\n" + line)
+        # Every search comes here, and `pathlib` and `open` would take longer than the writing.
+        path, flags = f"{self.folder}/{self.prefix}{period}.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT
+        try:
+            log = os.open(path, flags, 0o600)
+        except FileNotFoundError:
+            Path(path).parent.mkdir(0o700, exist_ok=True)
+            log = os.open(path, flags, 0o600)
+        try:
+            # The line break comes first, so that a line cut short by a full disk does not spoil the next.
+            unwritten = b"\n" + line if os.lseek(log, 0, os.SEEK_END) < most_bytes else b""
+            while unwritten:
+                unwritten = unwritten[os.write(log, unwritten) :]
+        finally:
+            os.close(log)
 
     def lines(self, after: str = "") -> Iterator[tuple[str, bytes]]:
         for period, path in self._files():
