@@ -20,7 +20,7 @@ class Cause(StrEnum):
     INTERRUPTED = "interrupted"
     """The machine failed, not the file: no room, or a disk's fault. The next sync tries again."""
     DENIED = "denied"
-    """The repository will not give this item."""
+    """The repository will not give this item, or will not list this source."""
     CREDENTIALS = "credentials"
     """The repository does not accept the source's credentials."""
     NO_SECRET = "no secret"

@@ -1,6 +1,7 @@
 """Confluence, against fakes of Cloud and Data Center."""
 
 import random
+from unittest.mock import Mock
 
 import pytest
 
@@ -8,10 +9,12 @@ from findry.access.viewers import ANONYMOUS as VISITOR
 from findry.access.viewers import OWNER, Viewer
 from findry.administration.doctor import examine
 from findry.model import Contributor
-from findry.sources import pace
+from findry.sources import confluence, pace
 from findry.sources.confluence.addresses import Addresses
 from findry.sources.hosted import permission_cache
 from findry.sources.kinds import recognise
+from findry.sync.publisher import Publisher
+from findry.sync.refreshing import RefreshSchedule
 from tests.sources.contract import NAME, SECRET, WORDS, found, sync
 from tests.support.cloud import as_json
 from tests.support.confluence import ANONYMOUS, TOKEN, Confluence, Space, may_read
@@ -211,6 +214,39 @@ def test_a_lapsed_token_hides_everything_until_it_is_replaced(workspace, wiki, i
     assert (readers(workspace, wiki, "albatross"), found(workspace, "albatross")) == ([], [1])
     monkeypatch.setenv(SECRET, TOKEN)
     assert (sync(workspace).queued, readers(workspace, wiki, "albatross")) == (0, ["ann", "bob"])
+
+
+@CLOUD
+def test_a_token_that_lapses_during_a_sync_hides_everything_and_costs_no_download(workspace, wiki, index, monkeypatch):
+    wiki.add(wiki.hr, "Page", "albatross")
+    index()
+    wiki.add(wiki.hr, "Leave", "barracuda")
+    due, fetch = set(), confluence.Confluence.open
+
+    def fetch_and_lapse(*arguments):
+        content = fetch(*arguments)
+        monkeypatch.setenv(SECRET, "lapsed")
+        due.add(NAME)
+        return content
+
+    monkeypatch.setattr(confluence.Confluence, "open", fetch_and_lapse)
+    monkeypatch.setattr(RefreshSchedule, "due", lambda _: set(due))
+    monkeypatch.setattr(RefreshSchedule, "done", lambda _, name: due.discard(name))
+    assert "could not be refreshed" in " ".join(sync(workspace).notes)
+    assert (readers(workspace, wiki, "albatross"), found(workspace, "albatross")) == ([], [1])
+    monkeypatch.setenv(SECRET, TOKEN)
+    assert (sync(workspace).queued, readers(workspace, wiki, "albatross")) == (0, ["ann", "bob"])
+
+
+@CLOUD
+def test_a_lapsed_token_also_hides_what_an_interrupted_sync_had_not_published(workspace, wiki, index, monkeypatch):
+    wiki.add(wiki.hr, "Page", "albatross")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Publisher, "publish", Mock(side_effect=KeyboardInterrupt))
+        index()
+    monkeypatch.setenv(SECRET, "lapsed")
+    assert sync(workspace).problem
+    assert (readers(workspace, wiki, "albatross"), found(workspace, "albatross")) == ([], [1])
 
 
 @CLOUD

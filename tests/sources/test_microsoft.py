@@ -8,7 +8,7 @@ import pytest
 
 from findry.access.viewers import ANONYMOUS, Viewer
 from findry.administration.doctor import examine
-from findry.errors import UsageError
+from findry.errors import Cause, UsageError
 from findry.model import Contributor
 from findry.sources import pace
 from findry.sources.hosted import permission_cache
@@ -457,6 +457,9 @@ def test_mail_is_for_its_owner_and_a_shared_mailbox_for_those_who_are_named(work
     cloud.faults = {}
     sync(workspace)
     assert readers(workspace, cloud, "barracuda") == ["bob"]
+    # Those readers are named in the settings, and not through the tenant's groups.
+    cloud.faults = {"/users[?]": 403}
+    assert (sync(workspace).cause, readers(workspace, cloud, "barracuda")) == (Cause.DENIED, [])
 
 
 @pytest.mark.parametrize("expiry", [None, error(400, "SyncStateNotFound")])

@@ -2,8 +2,8 @@
 
 from findry.access.rules import NOBODY
 from findry.errors import Cause
-from findry.store.documents import count_published
 from findry.store.holds import Hold, forget_unconfirmed, hold, read_holds, release
+from findry.store.items import SourceItems
 from findry.store.sources import stored_sources
 from findry.store.types import Connection
 from findry.sync.report import SyncReport
@@ -11,9 +11,10 @@ from findry.sync.writer import SourceWriter
 
 
 def hold_if_refused(connection: Connection, report: SyncReport) -> None:
-    """Hide a source whose credentials were refused. Its access may have been ended on purpose."""
+    """Hide a source whose repository refused it. Its access may have been ended on purpose."""
     stored = stored_sources(connection).get(report.source)
-    if report.cause == Cause.CREDENTIALS and stored and count_published(connection, stored.id):
+    is_refused = report.cause in (Cause.CREDENTIALS, Cause.DENIED)
+    if is_refused and stored and not SourceItems(connection, stored.id).is_empty():
         if report.source not in read_holds(connection):
             hold(connection, [report.source], Hold.REFUSED)
         report.notes.append("Only the owner finds its documents until the repository lets Findry in again.")
@@ -28,7 +29,9 @@ def release_if_admitted(writer: SourceWriter) -> None:
 def release_if_current(writer: SourceWriter) -> None:
     """End the hold on a source that has been read to its end. What could not be examined in it stays hidden."""
     report, connection = writer.report, writer.connection
-    if not report.problem and report.source in read_holds(connection) and not writer.items.queue_length():
+    # A refusal that is on record now came after this sync's listing, in a refresh.
+    is_stale = read_holds(connection).get(report.source) in (Hold.RESTORED, Hold.NO_ROOM)
+    if not report.problem and is_stale and not writer.items.queue_length():
         writer.restrict(dict.fromkeys(forget_unconfirmed(connection, writer.source_id), NOBODY))
         writer.publisher.publish()
         release(connection, report.source)

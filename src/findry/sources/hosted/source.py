@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar, TypeVar
 
+from findry.errors import Cause, Problem, SourceError
 from findry.sources.findings import Remarks
-from findry.sources.hosted.lockout import closed_on_refusal
 from findry.sources.hosted.permission_cache import PermissionCache
+from findry.sources.hosted.rest import is_refusal
 from findry.sources.http import AGENT, Client, HttpSettings, Response
-from findry.sources.protocol import Container, Listed, Source
+from findry.sources.protocol import Container, Failure, Listed, Source
 
 S = TypeVar("S", bound=HttpSettings)
 
 
 class HostedSource(Source[S]):
-    """Its rules may name only groups that `list_root` gives, since a refusal hides everything by emptying those."""
+    """A refusal of `list_root` hides the whole source, since no later restriction would be learnt."""
 
     agent: ClassVar[str] = AGENT
 
@@ -43,9 +44,18 @@ class HostedSource(Source[S]):
     def list(self, container: Container, cursor: str | None) -> Iterator[Listed]:
         if container.key:
             yield from self.list_container(container, cursor)
-        else:
-            self.answers.discard_old()
-            yield from closed_on_refusal(self.list_root(), self.cache)
+            return
+        self.answers.discard_old()
+        entries: list[Listed] = []
+        try:
+            entries.extend(self.list_root())
+        except SourceError as error:
+            if is_refusal(error):
+                # Without the containers found so far, whose listing would put off the hiding.
+                cause = Cause.CREDENTIALS if error.problem.cause == Cause.CREDENTIALS else Cause.DENIED
+                raise SourceError(Problem(cause, str(error))) from None
+            entries.append(Failure(container.key, error.problem))
+        yield from entries
 
     def pay(self, url: str, stopped: threading.Event) -> None:
         """Wait until the service's published quota allows this request. See `Budget.spend`."""
