@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 
 from findry.errors import SourceError
 from findry.model import Contributor, Role
-from findry.sources.confluence.replies import Group, User
+from findry.sources.confluence.replies import User
 from findry.sources.confluence.settings import ConfluenceSettings
 from findry.sources.confluence.wiki import Wiki
 from findry.sources.findings import Remarks, label
@@ -34,7 +34,7 @@ class Accounts:
     def read(self, threads: Executor) -> Iterator[Members]:
         self._addresses = read_addresses(self._settings.accounts_file) if self._settings.accounts_file else {}
         groups = {self._wiki.group_id(each): each for each in self._wiki.groups()}
-        members = dict(zip(groups, threads.map(self._members, groups.values()), strict=True))
+        members = dict(zip(groups, threads.map(self._wiki.members, groups.values()), strict=True))
         yield from (Members(group(each), tuple(account(user.id) for user in members[each])) for each in members)
         yield from (label(group(each), listed.name or each) for each, listed in groups.items())
         guests = {
@@ -77,13 +77,6 @@ class Accounts:
         except SourceError as error:
             self._remarks.add("Profiles that cannot be read", f"{user.username} ({error})")
             return None
-
-    def _members(self, listed: Group) -> list[User]:
-        try:
-            return self._wiki.members(listed)
-        except SourceError as error:
-            self._remarks.add("Groups that cannot be listed, and so admit nobody", f"{listed.name} ({error})")
-            return []
 
 
 def _is_active_person(user: User) -> bool:

@@ -1,8 +1,5 @@
 """The settings of a Confluence source, and the targets that it takes."""
 
-# msgspec copies mutable defaults.
-# ruff: noqa: RUF012
-
 import re
 from typing import Annotated
 from urllib.parse import unquote

@@ -1,7 +1,6 @@
 """The Confluence source. Every sync lists everything, since a new restriction changes no version or date."""
 
 from collections.abc import Iterator
-from functools import partial
 from html import escape
 from urllib.parse import unquote
 
@@ -20,7 +19,6 @@ from findry.sources.confluence.spaces import Parts, SpaceListing, Upload
 from findry.sources.confluence.storage import as_html
 from findry.sources.confluence.wiki import Wiki
 from findry.sources.content import Content
-from findry.sources.exclusion import excluded_by
 from findry.sources.findings import attempt, some_of
 from findry.sources.hosted.rest import Unintelligible, is_refusal, segment, verdict_on
 from findry.sources.hosted.source import HostedSource
@@ -138,8 +136,7 @@ class Confluence(HostedSource[ConfluenceSettings]):
         spaces = [space for space in self._wiki.spaces() if not named or space.keys & named]
         for key in named.difference(*(space.keys for space in spaces)):
             self.remarks.add("Spaces that do not exist, are archived, or are hidden from the account", key.upper())
-        excludes = partial(excluded_by, self.settings.exclude, ignore_case=True)
-        return {f"space/{each.id}": each for each in spaces if not any(map(excludes, each.keys))}
+        return {f"space/{each.id}": each for each in spaces if not any(map(self.excludes, each.keys))}
 
     def _enter(self, key: str) -> Container | Failure:
         space = self._spaces[key]

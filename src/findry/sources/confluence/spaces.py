@@ -1,7 +1,6 @@
 """The listing of one space: its pages and blog posts, and then the comments and attachments on each."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -64,8 +63,7 @@ class SpaceListing:
                 below = f"{key}/page/{page.id}"
                 parts[below] = interruption or [self._listed(piece, page, rule) for piece in on_page[page.id]]
                 yield Container(below, NOBODY if isinstance(rule, str) else rule)
-        with suppress(OSError):  # A full disk must not keep a restriction from applying.
-            keep(memo, lines)
+        keep(memo, lines, older_will_do=True)
         if interruption:
             for page_id in lines.keys() - self._pages.keys():
                 if (known := restrictions.known_on(lines[page_id])).lists:

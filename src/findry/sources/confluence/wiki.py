@@ -123,7 +123,7 @@ class Wiki:
             path, query = "rest/api/group/member", {"groupName": name}
         else:
             path = f"rest/api/group/{segment(name)}/member"
-        return self._answers.ask(
+        return self._answers.members(
             f"group {self.group_id(group)}",
             lambda: list(self._each(path, User, query)),
             list[User],

@@ -1,8 +1,5 @@
 """The organisation's accounts and groups, as principals that count in one source alone."""
 
-# msgspec copies mutable defaults.
-# ruff: noqa: RUF012
-
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import cached_property

@@ -1,8 +1,5 @@
 """The Google Drive source. A key is `users/ID` or `drives/ID`, followed by `/files/ID` and perhaps `/comments`."""
 
-# msgspec copies mutable defaults.
-# ruff: noqa: RUF012
-
 import re
 import threading
 from collections.abc import Iterator
@@ -115,7 +112,7 @@ class GoogleDrive(GoogleSource[DriveSettings]):
 
     def pay(self, url: str, stopped: threading.Event) -> None:
         if units := next((units for pattern, units in _COSTS if pattern.search(url)), 0):
-            self.spend("project", units, _A_MINUTE, _A_DAY, stopped)
+            self.spend("project", self.share_of(_A_MINUTE, _A_DAY), units, stopped)
 
     def _memo_of(self, key: str) -> Path:
         return self.cache / f"drive-{fingerprint(key):x}.msgpack"

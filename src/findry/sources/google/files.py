@@ -1,8 +1,5 @@
 """The content of Drive's files: downloads, exports of Docs, Sheets and Slides, and comments."""
 
-# msgspec copies mutable defaults.
-# ruff: noqa: RUF012
-
 import io
 import re
 import zipfile

@@ -1,8 +1,5 @@
 """The Gmail source: each message of each mailbox once, with its labels, and changes by the mailbox's history."""
 
-# msgspec copies mutable defaults.
-# ruff: noqa: RUF012
-
 import base64
 import re
 import threading
@@ -135,8 +132,8 @@ class Gmail(GoogleSource[GoogleSettings]):
     def pay(self, url: str, stopped: threading.Event) -> None:
         if request := _REQUEST.search(url):
             units = _COSTS.get(request[2], 1)
-            self.spend(f"{fingerprint(request[1]):x}", units, _MAILBOX_MINUTE, None, stopped)
-            self.spend("project", units, _PROJECT_MINUTE, _PROJECT_DAY, stopped)
+            self.spend(request[1], self.share_of(_MAILBOX_MINUTE), units, stopped)
+            self.spend("project", self.share_of(_PROJECT_MINUTE, _PROJECT_DAY), units, stopped)
 
     def _mailbox(self, key: str) -> "_Mailbox":
         if (user_id := key.split("/")[1]) not in self._mailboxes:

@@ -1,12 +1,8 @@
 """The listing of one My Drive or shared drive: its changes where they tell enough, and otherwise all its files."""
 
-# msgspec copies mutable defaults.
-# ruff: noqa: RUF012
-
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -145,8 +141,7 @@ class DriveListing:
         for entries in self._threads.map(self._entries, files):
             yield from entries
         if files or not changes:
-            with suppress(OSError):  # A full disk must not keep a restriction from applying.
-                keep(self._path, self._memo)
+            keep(self._path, self._memo, older_will_do=True)
         yield Complete(
             msgspec.json.encode(_Cursor(token, min(self._deadlines), self._drive.stamp)).decode(), not changes
         )

@@ -1,8 +1,5 @@
 """Whom a Drive file's permissions admit. Drive itself works out what is inherited, and lists it with each file."""
 
-# msgspec copies mutable defaults.
-# ruff: noqa: RUF012
-
 import time
 from collections.abc import Iterable
 

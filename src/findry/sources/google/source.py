@@ -1,14 +1,12 @@
 """What the Drive and Gmail sources share: the target, the directory, the quota and the checks."""
 
 import re
-import threading
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar, TypeVar
 
 from findry.errors import SourceError, UsageError
-from findry.sources.budget import DAY_SECONDS, Budget, Limit
-from findry.sources.exclusion import excluded_by
+from findry.sources.budget import DAY_SECONDS, Limit
 from findry.sources.findings import attempt
 from findry.sources.google.api import GROUPS, USERS, Google, Service
 from findry.sources.google.directory import STAFF, Directory, User
@@ -40,7 +38,6 @@ class GoogleSource(HostedSource[S]):
         super().__init__(settings)
         self.google = Google(settings, self.client)
         self.directory = Directory(self.google, settings.admin, self.answers, self.remarks)
-        self._budgets: dict[str, Budget] = {}
 
     @classmethod
     def settings_for(cls, target: str) -> S | None:
@@ -78,9 +75,6 @@ class GoogleSource(HostedSource[S]):
         users = directory.active_users_in(chosen) if settings.group else directory.users.values()
         return [each for each in users if each.is_active and not each.is_guest_user and not self.excludes(each.address)]
 
-    def excludes(self, path: str) -> str:
-        return excluded_by(self.settings.exclude, path, ignore_case=True)
-
     def admits(self, principal: str, path: str, query: dict[str, str]) -> bool | None:
         """Tell whether Google lets an account fetch something."""
         if (user := self.directory.users.get(principal)) is None or not user.is_active:
@@ -94,10 +88,7 @@ class GoogleSource(HostedSource[S]):
             raise
         return True
 
-    def spend(self, quota: str, units: int, a_minute: int, a_day: int | None, stopped: threading.Event) -> None:
-        """Wait until a request fits into this source's share of a quota."""
-        if quota not in self._budgets:
-            share, periods = self.settings.quota_share, ((a_minute, 60), (a_day, DAY_SECONDS))
-            limits = [Limit(_BURST * share * n, (1 - _BURST) * share * n / seconds) for n, seconds in periods if n]
-            self._budgets[quota] = Budget(self.cache / "budgets" / quota, limits)
-        self._budgets[quota].spend(units, stopped)
+    def share_of(self, a_minute: int, a_day: int = 0) -> list[Limit]:
+        """Return the limits that keep this source within its share of a quota."""
+        share, periods = self.settings.quota_share, ((a_minute, 60), (a_day, DAY_SECONDS))
+        return [Limit(_BURST * share * n, (1 - _BURST) * share * n / seconds) for n, seconds in periods if n]

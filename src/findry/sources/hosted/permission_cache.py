@@ -51,12 +51,16 @@ class PermissionCache:
                 self._remarks.add(_STANDING_IN, f"{subject} ({error})")
                 return kept.value  # type: ignore[no-any-return]
             raise
-        try:
-            keep(path, _Answer(time.time(), stamp, value))
-        except OSError:  # On a full disk, the older answer must not pass for the last.
-            with suppress(OSError):
-                path.unlink()
+        keep(path, _Answer(time.time(), stamp, value))
         return value
+
+    def members(self, key: str, fetch: Callable[[], list[T]], shape: Any, *, subject: str) -> list[T]:
+        """Ask for a list of members. One that cannot be had is empty, and the sync's summary says so."""
+        try:
+            return self.ask(key, fetch, shape, subject=subject)
+        except SourceError as error:
+            self._remarks.add("Members that cannot be listed, and so are not admitted", f"{subject} ({error})")
+            return []
 
     def discard_old(self) -> None:
         oldest = time.time() - KEPT_SECONDS

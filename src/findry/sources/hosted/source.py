@@ -2,11 +2,14 @@
 
 import threading
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar, TypeVar
 
 from findry.errors import Cause, Problem, SourceError
+from findry.index.arrays import fingerprint
+from findry.sources.budget import Budget, Limit
+from findry.sources.exclusion import excluded_by
 from findry.sources.findings import Remarks
 from findry.sources.hosted.permission_cache import PermissionCache
 from findry.sources.hosted.rest import is_refusal
@@ -28,6 +31,7 @@ class HostedSource(Source[S]):
         self.remarks = Remarks()
         self.answers = PermissionCache(lambda: self.cache / "answers", self.remarks)
         self.threads = ThreadPoolExecutor(settings.connections)
+        self._budgets: dict[str, Budget] = {}
 
     @classmethod
     def default_readers(cls, settings: S) -> str:
@@ -58,7 +62,16 @@ class HostedSource(Source[S]):
         yield from entries
 
     def pay(self, url: str, stopped: threading.Event) -> None:
-        """Wait until the service's published quota allows this request. See `Budget.spend`."""
+        """Wait until the service's published quota allows this request, by calling `spend`."""
+
+    def spend(self, quota: str, limits: Sequence[Limit], units: float, stopped: threading.Event) -> None:
+        """Wait until these units fit into the budget for the quota with this name."""
+        budget = Budget(self.cache / "budgets" / f"{fingerprint(quota):x}", limits)
+        self._budgets.setdefault(quota, budget).spend(units, stopped)
+
+    def excludes(self, path: str) -> str:
+        """Return the reason to leave out a path, if there is one. These services ignore the case of names."""
+        return excluded_by(self.settings.exclude, path, ignore_case=True)
 
     def is_throttled(self, response: Response) -> bool:
         """Tell whether a reply means "too many requests" although its status is not 429."""

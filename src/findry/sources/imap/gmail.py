@@ -1,7 +1,6 @@
 """Gmail, whose folders are labels: one message lies in many, and all downloads count against a daily limit."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
@@ -52,8 +51,7 @@ class Labels:
             known |= new
         ids = {uid: known[uid] for uid in uids if uid in known}
         if new:
-            with suppress(OSError):
-                keep(path, (validity, ids))
+            keep(path, (validity, ids), older_will_do=True)
         return validity, ids
 
     def _fetch_ids(self, folder: Folder, validity: int, uids: list[int]) -> Iterator[tuple[int, int]]:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from functools import cached_property
 
-from findry.errors import SourceError
 from findry.model import Contributor, Role
 from findry.sources.findings import Remarks, label
 from findry.sources.hosted.accounts import Account, link_accounts, read_addresses
@@ -94,11 +93,7 @@ class Accounts:
 
     def _members(self, listed: Named) -> list[User]:
         key, subject = listed.group_id or group(listed.name), f"the group {listed.name}"
-        try:
-            return self._answers.ask(key, lambda: self._tracker.members(listed), list[User], subject=subject)
-        except SourceError as error:
-            self._remarks.add("Groups that cannot be listed, and so admit nobody", f"{listed.name} ({error})")
-            return []
+        return self._answers.members(key, lambda: self._tracker.members(listed), list[User], subject=subject)
 
 
 def _is_person(user: User) -> bool:

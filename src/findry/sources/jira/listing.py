@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -71,11 +70,7 @@ class ProjectListing:
             ending = Failure(key, error.problem)
             if is_refusal(error):  # Once the account is shut out, it would never learn of another restriction.
                 mirror, ending = _Mirror(), Failure(key, error.problem, NOBODY)
-        try:
-            keep(memo, mirror)
-        except OSError:  # On a full disk, an older mirror must not bring back older rules.
-            with suppress(OSError):
-                memo.unlink()
+        keep(memo, mirror)
         for issue_id in mirror.issues:
             yield from self._entries(issue_id, mirror.issues)
         yield ending

@@ -1,7 +1,5 @@
 """The parts of Jira's replies that are read."""
 
-# msgspec copies mutable defaults.
-
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, field

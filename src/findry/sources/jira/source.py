@@ -7,7 +7,6 @@ from findry.access.rules import NOBODY
 from findry.errors import SourceError
 from findry.extract.dates import parse_date
 from findry.sources.content import Content
-from findry.sources.exclusion import excluded_by
 from findry.sources.findings import attempt, some_of
 from findry.sources.hosted.rest import is_refusal, segment, verdict_on
 from findry.sources.hosted.source import HostedSource
@@ -116,8 +115,7 @@ class Jira(HostedSource[JiraSettings]):
         named, listed = self.settings.named_projects, self._tracker.projects()
         for key in named - {each.key for each in listed}:
             self.remarks.add("Projects that do not exist, are archived, or are hidden from the account", key)
-        excludes = partial(excluded_by, self.settings.exclude, ignore_case=True)
-        projects = [each for each in listed if (not named or each.key in named) and not excludes(each.key)]
+        projects = [each for each in listed if (not named or each.key in named) and not self.excludes(each.key)]
         levels: dict[str, list[Holder]] = {}
         for member in self._tracker.level_members():
             levels.setdefault(member.issue_security_level_id, []).append(member.holder)

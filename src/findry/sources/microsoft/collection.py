@@ -2,7 +2,6 @@
 
 import time
 import uuid
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +70,7 @@ def read_policy(web: Web, memo: Path) -> Policy:
     url = f"{web.collection_url}?$select=*,CurrentChangeToken"
     policy = web.one(url, Policy, subject=f"the settings of {web.address}")
     if mark is None and policy.current_change_token:
-        with suppress(OSError):
-            keep(memo, _Mark(policy.current_change_token.string_value, web.stamp, time.time()))
+        keep(memo, _Mark(policy.current_change_token.string_value, web.stamp, time.time()))
     return policy
 
 

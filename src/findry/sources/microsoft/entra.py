@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from msgspec import Struct, field
 
 from findry.errors import SourceError
-from findry.sources.findings import Remarks, label
+from findry.sources.findings import label
 from findry.sources.hosted.permission_cache import PermissionCache
 from findry.sources.hosted.rest import segment
 from findry.sources.microsoft.graph import Entity, Graph
@@ -59,8 +59,8 @@ def is_group(principal: str) -> bool:
 
 
 class Entra:
-    def __init__(self, graph: Graph, answers: PermissionCache, remarks: Remarks) -> None:
-        self._graph, self._answers, self._remarks = graph, answers, remarks
+    def __init__(self, graph: Graph, answers: PermissionCache) -> None:
+        self._graph, self._answers = graph, answers
 
     @cached_property
     def users(self) -> dict[str, User]:
@@ -95,13 +95,9 @@ class Entra:
         """Return a group's members, with those of every group inside it."""
         relation = "owners" if principal.startswith(_OWNERS) else "transitiveMembers"
         group_id = principal.rpartition(":")[2]
-        try:
-            fetch = partial(self._users_in, group_id, relation)
-            users = self._answers.ask(principal, fetch, list[str], subject=f"the Entra group {group_id}")
-            return Members(principal, tuple(map(account, users)))
-        except SourceError as error:
-            self._remarks.add("Entra groups that cannot be listed, and so admit nobody", f"{group_id} ({error})")
-            return Members(principal, ())
+        fetch = partial(self._users_in, group_id, relation)
+        users = self._answers.members(principal, fetch, list[str], subject=f"the Entra group {group_id}")
+        return Members(principal, tuple(map(account, users)))
 
     def users_of(self, name: str) -> list[User]:
         """The members of the group with this ID or address."""

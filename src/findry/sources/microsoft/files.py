@@ -1,6 +1,5 @@
 """The files of a SharePoint library or a OneDrive."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,8 +66,7 @@ class Mirror(Struct):
                 known = self.files.get(change.id, File("", None))
                 # The cTag would tell content from metadata, but delta queries leave it out.
                 self.files[change.id] = File((ids.list_item_unique_id or known.unique_id).lower(), change.e_tag)
-        with suppress(OSError):  # The older mirror is still true as of its own link.
-            keep(path, self)
+        keep(path, self, older_will_do=True)  # It is still true as of its own link.
 
 
 def locate(graph: Graph, key: str) -> tuple[str, str]:

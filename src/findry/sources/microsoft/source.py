@@ -1,14 +1,13 @@
 """The Microsoft 365 source. Each key is the path of its item or container in Graph."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from urllib.parse import unquote
 
 from findry.access.rules import NOBODY
 from findry.errors import SourceError
-from findry.sources.budget import Budget
+from findry.sources.budget import Limit
 from findry.sources.hosted.rest import is_refusal, verdict_on
 from findry.sources.hosted.source import HostedSource
 from findry.sources.memo import keep, recall
@@ -50,11 +49,10 @@ class Microsoft365(HostedSource[MicrosoftSettings]):
     def __init__(self, settings: MicrosoftSettings) -> None:
         super().__init__(settings)
         self.concurrency = min(settings.connections, _MOST_AT_ONCE_FOR_MAIL if settings.mail_group else 64)
-        answers = self.answers
         self._tokens = tokens = Tokens(settings, self.client)
         self._graph = graph = Graph(settings.graph_url, self.client, tokens)
-        self._entra = entra = Entra(graph, answers, self.remarks)
-        self._sites = Sites(settings, self.client, tokens, graph, entra, answers, self.remarks, self.threads)
+        self._entra = entra = Entra(graph, self.answers)
+        self._sites = Sites(settings, self.client, tokens, graph, entra, self.answers, self.remarks, self.threads)
         self._mailboxes = Mailboxes(settings, graph, entra, self.remarks)
 
     @classmethod
@@ -91,20 +89,19 @@ class Microsoft365(HostedSource[MicrosoftSettings]):
         return check_rights(self.settings, self._tokens, self._graph, self._sites, self._mailboxes)
 
     @cached_property
-    def _budget(self) -> Budget:
+    def _limits(self) -> Sequence[Limit]:
         daily = self.settings.daily_units or allowance.daily_units(recall(self.cache / _LICENCES, int) or 0)
-        return Budget(self.cache / "budget", allowance.limits(daily))
+        return allowance.limits(daily)
 
     def pay(self, url: str, stopped: threading.Event) -> None:
         if units := allowance.cost(url):
-            self._budget.spend(units, stopped)
+            self.spend("sharepoint", self._limits, units, stopped)
 
     def list_root(self) -> Iterator[Listed]:
         if not self.settings.reads_sites and not self.settings.mail_group:
             raise SourceError("There is nothing to read: set `mail_group`, `sharepoint` or `onedrive`.")
         yield from self._entra.accounts(guests_in_everyone=self.settings.guests_in_everyone)
-        with suppress(OSError):
-            keep(self.cache / _LICENCES, self._entra.licences)
+        keep(self.cache / _LICENCES, self._entra.licences, older_will_do=True)
         yield from self._sites.list_all(self.cache)
         yield from self._mailboxes.list_all()
         yield Complete()

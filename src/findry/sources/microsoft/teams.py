@@ -5,9 +5,6 @@ Learning who may read takes two requests for each team, and one for each private
 each channel, and one for each further 50.
 """
 
-# msgspec copies mutable defaults.
-# ruff: noqa: RUF012
-
 import re
 import threading
 from collections.abc import Iterator
@@ -20,10 +17,8 @@ from msgspec import Meta, Struct
 from findry.access.rules import Rule
 from findry.errors import SourceError, UsageError
 from findry.extract.chat import Conversation
-from findry.index.arrays import fingerprint
-from findry.sources.budget import Budget, Limit
+from findry.sources.budget import Limit
 from findry.sources.conversations import content_of, is_wanted, item_of
-from findry.sources.exclusion import excluded_by
 from findry.sources.findings import attempt, label
 from findry.sources.history import History
 from findry.sources.hosted.rest import Declined, is_missing, segment
@@ -103,10 +98,9 @@ class Teams(HostedSource[TeamsSettings]):
         super().__init__(settings)
         self._tokens = Tokens(settings, self.client)
         self._graph = Graph(settings.graph_url, self.client, self._tokens)
-        self._entra = Entra(self._graph, self.answers, self.remarks)
+        self._entra = Entra(self._graph, self.answers)
         self._history = History(self.remarks)
         self._channels: dict[str, _Channel] = {}
-        self._budgets: dict[str, Budget] = {}
 
     @classmethod
     def settings_for(cls, target: str) -> TeamsSettings | None:
@@ -128,7 +122,7 @@ class Teams(HostedSource[TeamsSettings]):
                 continue
             members = {each: self._members(each, channels) for each in {channel.roster for channel in channels}}
             for channel in channels:
-                if not self._excludes(channel.name):
+                if not self.excludes(channel.name):
                     self._channels[channel.key] = channel
                     yield from (Members(_group(channel), members[channel.roster]), label(_group(channel), channel.name))
             yield Container(_key(team))
@@ -197,12 +191,9 @@ class Teams(HostedSource[TeamsSettings]):
     def pay(self, url: str, stopped: threading.Event) -> None:
         """Teams are read in turn, so keeping to one team's limit also keeps to the tenant's."""
         if "/v1.0/teams" in url:
-            channel = _CHANNEL.search(unquote(url))
-            for name, rate in [("teams", _PER_TEAM), *([(channel[0], _PER_CHANNEL)] if channel else [])]:
-                budget = Budget(
-                    self.cache / "budget" / f"{fingerprint(name):x}", [Limit(1, rate * self.settings.quota)]
-                )
-                self._budgets.setdefault(name, budget).spend(1, stopped)
+            self.spend("teams", [Limit(1, _PER_TEAM * self.settings.quota)], 1, stopped)
+            if channel := _CHANNEL.search(unquote(url)):
+                self.spend(channel[0], [Limit(1, _PER_CHANNEL * self.settings.quota)], 1, stopped)
 
     @cached_property
     def _teams(self) -> list[_Named]:
@@ -212,10 +203,7 @@ class Teams(HostedSource[TeamsSettings]):
         for name in wanted.difference(*names.values()):
             self.remarks.add("Teams that do not exist", name)
         chosen = (each for key, each in teams.items() if not wanted or wanted & names[key])
-        return [each for each in chosen if not self._excludes(each.display_name or each.id)]
-
-    def _excludes(self, path: str) -> str:
-        return excluded_by(self.settings.exclude, path, ignore_case=True)
+        return [each for each in chosen if not self.excludes(each.display_name or each.id)]
 
     def _channels_of(self, team: _Named) -> list[_Channel]:
         listed = self._graph.each(f"{_key(team)}/channels", _Named, {"$select": "id,displayName,membershipType"})
@@ -231,11 +219,7 @@ class Teams(HostedSource[TeamsSettings]):
             return [each.user_id for each in self._graph.each(f"{roster}/allMembers", _Member) if each.user_id]
 
         name = next(each.name for each in channels if each.key == roster)
-        try:
-            return tuple(map(account, self.answers.ask(roster, fetch, list[str], subject=name)))
-        except SourceError as error:
-            self.remarks.add("Channels whose members cannot be listed, and so admit nobody", f"{name} ({error})")
-            return ()
+        return tuple(map(account, self.answers.members(roster, fetch, list[str], subject=name)))
 
     def _entries(self, channel: _Channel, since: int) -> Iterator[tuple[float, Listed]]:
         query: dict[str, str | int] = {"$top": _LARGEST_PAGE, "$expand": "replies"}

@@ -14,7 +14,7 @@ from msgspec import Meta
 
 from findry.errors import Denied, SourceError, UsageError
 from findry.index.arrays import fingerprint
-from findry.sources.budget import DAY_SECONDS, Budget, Limit
+from findry.sources.budget import DAY_SECONDS, Limit
 from findry.sources.content import Content
 from findry.sources.conversations import content_of
 from findry.sources.exclusion import excluded_by
@@ -80,7 +80,6 @@ class Slack(HostedSource[SlackSettings]):
         self._api = WebApi("Slack", settings.api_url, self.client, self._authorisation)
         self._downloads = Api("Slack", settings.files_url, self.client, self._authorisation)
         self._history = History(self.remarks)
-        self._budgets: dict[str, Budget] = {}
         self._joined: dict[str, set[str]] = {}
 
     @classmethod
@@ -99,11 +98,14 @@ class Slack(HostedSource[SlackSettings]):
         for user in team.active.values():
             if not team.is_staff(user):
                 fetch = partial(self._channels_of, user.id, "public_channel")
-                for channel_id in self._ask(user.id, user.shown_name, fetch):
+                for channel_id in self.answers.members(user.id, fetch, list[str], subject=user.shown_name):
                     outsiders[channel_id].append(user.id)
         for channel in self._read.values():
-            fetch = partial(self._api.members, "conversations.members", str, channel=channel.id)
-            members = outsiders[channel.id] if channel.is_open else self._ask(channel.id, channel.shown_name, fetch)
+            if channel.is_open:
+                members = outsiders[channel.id]
+            else:
+                fetch = partial(self._api.members, "conversations.members", str, channel=channel.id)
+                members = self.answers.members(channel.id, fetch, list[str], subject=channel.shown_name)
             yield from team.readers(channel, members)
             yield Container(channel.id, rule_of(channel))
         yield Complete()
@@ -177,7 +179,7 @@ class Slack(HostedSource[SlackSettings]):
             method = urlsplit(url).path.rpartition("/")[2]
             allowed = self.settings.quota * PER_MINUTE[TIERS.get(method, 3)]
             limit = Limit(burst=max(1, allowed / 10), per_second=allowed / 60)
-            self._budgets.setdefault(method, Budget(self.cache / "budget" / method, [limit])).spend(1, stopped)
+            self.spend(method, [limit], 1, stopped)
 
     def _authorisation(self, refused: str) -> str:
         if not self.settings.token:
@@ -202,25 +204,18 @@ class Slack(HostedSource[SlackSettings]):
 
     @cached_property
     def _read(self) -> dict[str, Channel]:
-        return {key: each for key, each in self._channels.items() if not self._excludes(each.name or key)}
+        return {key: each for key, each in self._channels.items() if not self.excludes(each.name or key)}
 
     @cached_property
     def _team(self) -> Team:
         (team_id, url), users = self._identity, self._api.members("users.list", User)
         return Team(team_id, url, users, self._channels.values(), bots=self.settings.bots)
 
-    def _excludes(self, path: str) -> str:
+    def excludes(self, path: str) -> str:
         return excluded_by([each.removeprefix("#") for each in self.settings.exclude], path, ignore_case=True)
 
     def _channels_of(self, user_id: str, types: str) -> list[str]:
         return [each.id for each in self._api.channels("users.conversations", user=user_id, types=types)]
-
-    def _ask(self, key: str, subject: str, fetch: partial[list[str]]) -> list[str]:
-        try:
-            return self.answers.ask(key, fetch, list[str], subject=subject)
-        except SourceError as error:
-            self.remarks.add("Memberships that cannot be listed, and so admit nobody", f"{subject} ({error})")
-            return []
 
     def _posts(self, method: str, channel: Channel, **query: str) -> Iterator[Post]:
         for posts, has_more in self._api.messages(method, channel=channel.id, **query):
@@ -233,7 +228,7 @@ class Slack(HostedSource[SlackSettings]):
             self._api.join(channel)
         yield from self._conversations(channel, since)
         for file in self._api.files(channel, since) if self.settings.files else ():
-            if file.mode in _UPLOADS and not self._excludes(f"{channel.name}/{file.name}"):
+            if file.mode in _UPLOADS and not self.excludes(f"{channel.name}/{file.name}"):
                 key, version = f"{channel.id}/files/{file.id}", f"{file.updated} {file.size} {file.name}"
                 yield file.created or 0, Item(key, file.permalink or "", version, rule_of(channel))
 

@@ -1,8 +1,5 @@
 """The settings of a share, and the forms in which people write its address."""
 
-# msgspec copies empty defaults for each instance.
-# ruff: noqa: RUF012
-
 import re
 from typing import Annotated, NamedTuple
 from urllib.parse import quote, unquote, urlsplit

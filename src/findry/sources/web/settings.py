@@ -1,8 +1,5 @@
 """A web site's table in findry.toml."""
 
-# msgspec copies mutable defaults.
-# ruff: noqa: RUF012
-
 from typing import Annotated, Literal
 
 from msgspec import Meta
