@@ -203,7 +203,9 @@ def test_html_in_a_text_column_is_read_as_its_words(workspace, sqlite):
     assert workspace.view(OWNER).document(NAME, "a").text == "An albatross & a café.\nNext."
 
 
-def test_partitions_and_full_text_tables_do_not_repeat_rows(workspace, sqlite, postgres):
+def test_partitions_and_full_text_tables_do_not_repeat_rows_nor_hide_a_table_named_like_them(
+    workspace, sqlite, postgres
+):
     postgres.run(
         "CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY RANGE (id)",
         "CREATE TABLE t_rest PARTITION OF t DEFAULT",
@@ -211,8 +213,9 @@ def test_partitions_and_full_text_tables_do_not_repeat_rows(workspace, sqlite, p
     )
     sqlite.with_pages().put("a", "An albatross.")
     sqlite.run("CREATE VIRTUAL TABLE words USING fts5(body)", "INSERT INTO words SELECT body FROM pages")
+    sqlite.run("CREATE TABLE words_banned (id INTEGER PRIMARY KEY)", "INSERT INTO words_banned VALUES (1)")
     reports = workspace.index(sqlite.target) + workspace.index(postgres.target, options=postgres.options)
-    assert [report.documents for report in reports] == [1, 1]
+    assert [report.documents for report in reports] == [2, 1]
 
 
 def test_whatever_sqlite_holds_is_read(workspace, sqlite):

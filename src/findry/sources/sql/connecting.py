@@ -20,8 +20,6 @@ _CONNECT_SECONDS = 30
 _SIGN_IN_REFUSED = re.compile(
     r"authentication failed|no password supplied|not permitted to log in|Access denied for user|Login failed|ORA-01017"
 )
-# Drivers give no common code for a refused login. These are the words of PostgreSQL, MySQL, SQL Server and Oracle.
-_REFUSALS = ("authentication failed", "no password supplied", "Access denied for user", "Login failed", "ORA-01017")
 
 
 @contextmanager

@@ -23,7 +23,10 @@ _BOOKKEEPING = re.compile(r"(^|_)(migrations?|alembic_version|schema_history)$")
 _COPIES = {
     "postgresql": "SELECT relname FROM pg_class WHERE relispartition AND pg_table_is_visible(oid)",
     "sqlite": "SELECT part.name FROM sqlite_master AS part JOIN sqlite_master AS whole "
-    "ON whole.sql LIKE 'CREATE VIRTUAL TABLE%' AND part.name GLOB whole.name || '_*'",
+    "ON whole.sql LIKE 'CREATE VIRTUAL TABLE%' AND part.name GLOB whole.name || '_*' "
+    # The parts of other kinds of virtual table are not known, so their names alone decide.
+    "WHERE whole.sql NOT LIKE '%USING fts%' OR substr(part.name, length(whole.name) + 2) "
+    "IN ('config', 'content', 'data', 'docsize', 'idx', 'segdir', 'segments', 'stat')",
 }
 
 
