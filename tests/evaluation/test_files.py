@@ -102,6 +102,11 @@ def test_a_workbook_is_refused_with_what_to_do(saved):
         read_qrels(saved("PK\x03\x04 and so on"))
 
 
+def test_a_damaged_gzip_file_is_refused_by_name(saved):
+    with pytest.raises(UsageError, match=r"Cannot read .*sheet\.txt"):
+        read_qrels(saved("\x1f\x8b\x08" + "\0" * 7 + "\xff" * 20, "latin-1"))
+
+
 @given(st.lists(st.text("ab ,;|\"'%20\t\n\u00a0é#", min_size=1), min_size=1, unique_by=decoded_id))
 def test_a_run_is_read_back_in_order_whatever_its_ids_hold(tmp_path_factory, ids):
     path = tmp_path_factory.getbasetemp() / "any.run"

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, islice
@@ -70,7 +71,7 @@ def _searches(log: FilePath, field: str | None) -> _Counts:
             yield from _from_requests(lines, field)
         else:
             yield from _from_table(lines, "".join(sample), log, field)
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise UsageError(f"Cannot read {os.fspath(log)}: {getattr(error, 'strerror', None) or error}.") from None
 
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import os
 import re
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -39,7 +40,7 @@ def read_text(path: FilePath) -> str:
     try:
         data = Path(path).read_bytes()
         data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise UsageError(f"Cannot read {os.fspath(path)}: {getattr(error, 'strerror', None) or error}.") from None
     refuse_workbook(data, path)
     return without_controls(decode(data)).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
