@@ -5,7 +5,8 @@ import pytest
 from findry import limits
 from findry.extract.dates import parse_date
 from findry.extract.decoding import decode
-from findry.extract.pages.addresses import find_links
+from findry.extract.pages.addresses import add_written_links
+from findry.model import Document
 from tests.support.reading import read_one
 
 
@@ -68,12 +69,13 @@ def test_a_huge_page_is_cut_and_says_so(monkeypatch):
 )
 @pytest.mark.parametrize("gap", [" ", "\n\n  "])
 def test_an_address_in_text_is_a_link_described_by_the_words_before(written, target, gap):
-    links = find_links(f"The conference costs:{gap}{written} Thanks", "file:///share/note.txt")
-    assert links == [(target, "The conference costs")]
+    add_written_links(note := Document(text=f"The conference costs:{gap}{written} Thanks"), "file:///share/note.txt")
+    assert note.links == [(target, "The conference costs")]
 
 
 def test_other_slashes_are_not_links():
-    assert find_links("and/or 1/2.5 km/h. On 3/4/2024, TCP/IP.Then v1/2.0 http://", "file:///a") == []
+    add_written_links(note := Document(text="and/or 1/2.5 km/h. On 3/4/2024, TCP/IP.Then v1/2.0 http://"), "file:///a")
+    assert note.links == []
 
 
 def test_source_code_names_its_language_and_definitions():

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 WINDOWS_EPOCH = -11_644_473_600
-"""The start of 1601, from which Office and Outlook count."""
+"""The start of 1601, from which Windows counts tenths of a microsecond."""
 
 _TIME = r"(?:,?[T ]+(\d.*))?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?Z?{_TIME}")

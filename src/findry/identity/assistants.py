@@ -6,12 +6,10 @@ brings them back. A grant is written once, so a renewal that races with its revo
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -19,12 +17,12 @@ from findry.access.viewers import Viewer, key_name
 from findry.identity import audit
 from findry.identity.claims import Identity, Refused
 from findry.identity.sessions import digest
+from findry.store.records import TypedRecords
 from findry.store.store import Store
 
 if TYPE_CHECKING:
     from findry.identity.directory import Directory
 
-T = TypeVar("T")
 
 ACCESS_SECONDS, IDLE_DAYS, MOST_DAYS, MOST_PER_PERSON = 3600, 30, 365, 20
 _CODE_SECONDS, _RETRY_SECONDS, _SWEEP_SECONDS, _DAY = 300, 60, 3600, 86_400
@@ -92,43 +90,16 @@ class _Vouching(Struct, frozen=True):
     time: float
 
 
-class _Typed(Generic[T]):
-    """Records of one type. A damaged one counts as missing."""
-
-    def __init__(self, store: Store, name: str, kind: type[T]) -> None:
-        self._records, self._decoder = store.layout.records(name), msgspec.json.Decoder(kind)
-        self.remove = self._records.remove
-
-    def read(self, key: str) -> T | None:
-        return self._decoded(self._records.read(key))
-
-    def write(self, key: str, value: T) -> None:
-        self._records.write(key, msgspec.json.encode(value))
-
-    def items(self) -> Iterator[tuple[str, T]]:
-        return ((key, value) for key, content in self._records.items() if (value := self._decoded(content)))
-
-    def remove_where(self, is_unwanted: Callable[[T], bool]) -> None:
-        for key, value in self.items():
-            if is_unwanted(value):
-                self.remove(key)
-
-    def _decoded(self, content: bytes | None) -> T | None:
-        with suppress(msgspec.DecodeError):
-            return self._decoder.decode(content) if content else None
-        return None
-
-
 class Assistants:
     """All tokens of one grant start with the same secret, whose hash is the grant's key."""
 
     def __init__(self, store: Store, directory: "Directory") -> None:
         self._store, self._directory, self._swept = store, directory, 0.0
-        self._grants = _Typed(store, "assistants", Grant)
-        self._consents = _Typed(store, "assistant-codes", Consent)
-        self._tokens = _Typed(store, "assistant-tokens", _Token)
-        self._renewals = _Typed(store, "assistant-renewals", _Renewal)
-        self._vouchings = _Typed(store, "assistant-sign-ins", _Vouching)
+        self._grants = TypedRecords(store.layout.records("assistants"), Grant)
+        self._consents = TypedRecords(store.layout.records("assistant-codes"), Consent)
+        self._tokens = TypedRecords(store.layout.records("assistant-tokens"), _Token)
+        self._renewals = TypedRecords(store.layout.records("assistant-renewals"), _Renewal)
+        self._vouchings = TypedRecords(store.layout.records("assistant-sign-ins"), _Vouching)
 
     def allow(
         self, identity: Identity, assistant: Assistant, challenge: str, redirect_uri: str, names_redirect_uri: bool

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from findry.access.posix import group_principal, user_principal
 from findry.access.rules import reader_principal
 from findry.access.windows import parse_sid
+from findry.extract.dates import WINDOWS_EPOCH
 from findry.identity.claims import StaffMember
 from findry.identity.ldap_connection import LdapEntry
 
@@ -24,7 +25,6 @@ OF_STAFF = (*_STANDING, *_ADDRESSES, *_NAME, *_UNIT, *_PLACE, *_PHONE, "title")
 _WELL_KNOWN_SIDS = ("S-1-1-0", "S-1-5-11", "S-1-5-2")
 _ACCOUNT_DISABLED = 0x2
 _LOCKED_FOR_GOOD = "000001010000Z"
-_SECONDS_FROM_1601_TO_1970 = 11_644_473_600
 
 
 def lasting_id(person: LdapEntry) -> str:
@@ -41,7 +41,7 @@ def is_disabled(person: LdapEntry) -> bool:
     now = time.time()
     return bool(
         int(person.text("userAccountControl") or 0) & _ACCOUNT_DISABLED
-        or 0 < int(person.text("accountExpires") or 0) / 10**7 < now + _SECONDS_FROM_1601_TO_1970
+        or 0 < int(person.text("accountExpires") or 0) / 10**7 < now - WINDOWS_EPOCH
         or 0 < int(person.text("shadowExpire") or 0) * 86_400 < now
         or person.text("nsAccountLock").lower() == "true"
         or person.text("pwdAccountLockedTime") == _LOCKED_FOR_GOOD

@@ -12,6 +12,7 @@ import msgspec
 
 from findry.identity.claims import Identity
 from findry.store.layout import Layout
+from findry.store.records import TypedRecords
 
 
 class Session(msgspec.Struct, frozen=True):
@@ -23,7 +24,6 @@ class Session(msgspec.Struct, frozen=True):
 
 
 _SWEEP_SECONDS, _CLOCK_SKEW_SECONDS = 3600, 300
-_DECODER = msgspec.json.Decoder(Session)
 
 
 def digest(secret: str) -> str:
@@ -33,7 +33,7 @@ def digest(secret: str) -> str:
 
 class Sessions:
     def __init__(self, layout: Layout, kind: str = "sessions") -> None:
-        self._records = layout.records(kind)
+        self._records = TypedRecords(layout.records(kind), Session)
         self._swept = 0.0
 
     def start(self, identity: Identity, seconds: float, sign_out_url: str = "") -> str:
@@ -42,11 +42,11 @@ class Sessions:
         if now > self._swept + _SWEEP_SECONDS:
             self._swept = now
             self.sweep()
-        self._records.write(digest(secret), msgspec.json.encode(Session(identity, now, now + seconds, sign_out_url)))
+        self._records.write(digest(secret), Session(identity, now, now + seconds, sign_out_url))
         return secret
 
     def find(self, secret: str) -> Session | None:
-        session = _decoded(self._records.read(digest(secret)))
+        session = self._records.read(digest(secret))
         # One that started in the future was made while the clock was wrong, and would last too long.
         return session if session and session.started - _CLOCK_SKEW_SECONDS < time.time() < session.ends else None
 
@@ -57,16 +57,5 @@ class Sessions:
 
     def sweep(self, is_unwanted: Callable[[Identity], bool] = lambda _: False) -> int:
         """Remove the sessions that are over, and those of unwanted people. Gives the number of the latter."""
-        unwanted = 0
-        for key, content in self._records.items():
-            if (session := _decoded(content)) and (session.ends < time.time() or is_unwanted(session.identity)):
-                self._records.remove(key)
-                unwanted += is_unwanted(session.identity)
-        return unwanted
-
-
-def _decoded(content: bytes | None) -> Session | None:
-    try:
-        return _DECODER.decode(content) if content else None
-    except msgspec.DecodeError:
-        return None
+        removed = self._records.remove_where(lambda each: each.ends < time.time() or is_unwanted(each.identity))
+        return sum(is_unwanted(each.identity) for each in removed)

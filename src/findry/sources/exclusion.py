@@ -7,6 +7,11 @@ from unicodedata import normalize
 
 from findry.settings import FILE_NAME
 
+SYMBOLIC_LINK = "it is a symbolic link, and links are not followed"
+VANISHED = "it vanished while its folder was being listed"
+WORKSPACE_DATA = "it holds a Findry workspace's data"
+HIDDEN = "it is hidden, or a program's own working file"
+
 _CLUTTER = {"node_modules", "__pycache__", "thumbs.db", "desktop.ini", "lost+found", FILE_NAME}
 # The bins and snapshots of file servers hold what people have deleted.
 _CLUTTER |= {"$recycle.bin", "#recycle", "@recycle", "#snapshot", "~snapshot", "@eadir", "dfsrprivate"}
@@ -41,5 +46,5 @@ def is_clutter(name: str) -> bool:
 def reason_to_skip(patterns: Sequence[str], path: str, *, ignore_case: bool = False) -> str:
     """Return why a file in a tree is left out, or nothing if it is to be indexed."""
     if any(map(is_clutter, path.split("/"))):
-        return "it is hidden, or a program's own working file"
+        return HIDDEN
     return excluded_by(patterns, path, ignore_case=ignore_case)

@@ -13,7 +13,7 @@ from msgspec import Meta
 from findry.access import mounts, posix
 from findry.access.rules import OPEN, Rule
 from findry.sources.content import Content, LocalFile, file_identity
-from findry.sources.exclusion import excluded_by, is_clutter
+from findry.sources.exclusion import HIDDEN, SYMBOLIC_LINK, VANISHED, WORKSPACE_DATA, excluded_by, is_clutter
 from findry.sources.protocol import (
     Complete,
     Container,
@@ -109,16 +109,16 @@ class Folder(Source[FolderSettings]):
             status = os.lstat(path)
             if stat.S_ISDIR(status.st_mode):
                 if os.path.lexists(os.path.join(path, MARKER.encode())):
-                    return Excluded(key, "it holds a Findry workspace's data", url)
+                    return Excluded(key, WORKSPACE_DATA, url)
                 rule = self._rule(path, status, posix.TRAVERSE, above)
                 return Container(quote_from_bytes(relative), self._stated(rule))
             if stat.S_ISLNK(status.st_mode):
-                return Excluded(key, "it is a symbolic link, and links are not followed", url)
+                return Excluded(key, SYMBOLIC_LINK, url)
             if not stat.S_ISREG(status.st_mode):
                 return Excluded(key, "it is a pipe, socket or device, not a regular file", url)
             rule = self._rule(path, status, posix.READ, above)
         except FileNotFoundError:
-            return Excluded(key, "it vanished while its folder was being listed", url)
+            return Excluded(key, VANISHED, url)
         except OSError as error:
             return Failure(key, f"it cannot be examined: {error.strerror}", self._stated(above))
         # The change time tells of an edit even when the old size and modification time were restored.
@@ -132,7 +132,7 @@ class Folder(Source[FolderSettings]):
         if in_maildir and name not in (b"cur", b"new") and not _is_maildir(path):
             return "it is not one of the mailbox's messages"
         if is_clutter(_shown(name)) and not _is_maildir(path):
-            return "it is hidden, or a program's own working file"
+            return HIDDEN
         return ""
 
     def notes(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ accounts = Table(
     "accounts",
     metadata,
     Column("name", Text, primary_key=True),
-    # JSON of `access.accounts.Account`.
+    # JSON of `identity.accounts.Account`.
     Column("account", Text, nullable=False),
 )
 
@@ -20,6 +20,6 @@ tokens = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("digest", Text, nullable=False, unique=True),
-    # JSON of `access.tokens.Token`.
+    # JSON of `identity.tokens.Token`.
     Column("token", Text, nullable=False),
 )

@@ -2,11 +2,15 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
 
 FOR_EVER = "9999"
 """A period that lies after all others."""
@@ -26,6 +30,32 @@ class Records(Protocol):
         """Delete a record. Of several callers with the same key, only one gets True."""
 
     def items(self) -> Iterator[tuple[str, bytes]]: ...
+
+
+class TypedRecords(Generic[T]):
+    """Records that hold JSON of one type. A damaged one counts as missing."""
+
+    def __init__(self, records: Records, kind: type[T]) -> None:
+        self._records, self._kind = records, kind
+        self.remove = records.remove
+
+    def read(self, key: str) -> T | None:
+        return self._decoded(self._records.read(key))
+
+    def write(self, key: str, value: T) -> None:
+        self._records.write(key, msgspec.json.encode(value))
+
+    def items(self) -> Iterator[tuple[str, T]]:
+        return ((key, value) for key, content in self._records.items() if (value := self._decoded(content)))
+
+    def remove_where(self, is_unwanted: Callable[[T], bool]) -> list[T]:
+        """Delete the records that pass a test, and return them."""
+        return [value for key, value in self.items() if is_unwanted(value) and self.remove(key)]
+
+    def _decoded(self, content: bytes | None) -> T | None:
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(content, type=self._kind) if content else None
+        return None
 
 
 class Journal(Protocol):

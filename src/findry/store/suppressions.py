@@ -64,9 +64,9 @@ class SuppressionMatcher:
         ]
         # A name must hold a target's longest literal part, so few patterns are ever tried on it.
         literals = [_longest_literal(each.target) for each in suppressions]
-        self._sifted = [each for each, literal in zip(self._all, literals, strict=True) if literal]
-        self._unsifted = [each for each, literal in zip(self._all, literals, strict=True) if not literal]
-        self._sieve = AhoCorasick(filter(None, literals))
+        self._with_literal = [each for each, literal in zip(self._all, literals, strict=True) if literal]
+        self._without_literal = [each for each, literal in zip(self._all, literals, strict=True) if not literal]
+        self._literals = AhoCorasick(filter(None, literals))
         self._aliases: dict[str | None, set[str]] = {}
         for source, name in (alias for each in suppressions for alias in each.aliases):
             self._aliases.setdefault(source, set()).add(name)
@@ -80,12 +80,12 @@ class SuppressionMatcher:
         return any(
             (source is None or its in ("", source)) and pattern.match(name)
             for name in map(plain_name, filter(None, names))
-            for its, pattern in self._likely(name)
+            for its, pattern in self._candidates(name)
         )
 
-    def _likely(self, name: str) -> list[tuple[str, re.Pattern[str]]]:
-        found = self._sieve.find_matches_as_indexes(_caseless(name), overlapping=True)
-        return [*self._unsifted, *(self._sifted[each] for each in {number for number, _, _ in found})]
+    def _candidates(self, name: str) -> list[tuple[str, re.Pattern[str]]]:
+        found = self._literals.find_matches_as_indexes(_caseless(name), overlapping=True)
+        return [*self._without_literal, *(self._with_literal[each] for each in {number for number, _, _ in found})]
 
     def holds_document(self, source: str, document: Document) -> bool:
         return self.holds(source, document.id, document.url, document.group)

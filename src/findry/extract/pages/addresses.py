@@ -28,16 +28,11 @@ _WORD = re.compile(r"\w[\w'’.-]*\w|\w")
 _ANCHOR_WORDS = 6
 
 
-def find_links(text: str, url: str) -> list[Link]:
-    """The URLs and file paths written in plain text, each with the few words before it as its anchor text.
-
-    Relative paths resolve against `url`.
-    """
-    return list(dict.fromkeys(link for link, _, _ in _addresses(text, url)))
-
-
 def add_written_links(document: Document, url: str) -> None:
-    """Add the addresses that the text writes out to the document's links, and make its URLs links in their blocks."""
+    """Add the addresses that the text writes out to the document's links, and make its URLs links in their blocks.
+
+    Each has the few words before it as its anchor text. Relative paths resolve against `url`.
+    """
     if not (found := list(_addresses(document.text, url))):
         return
     linked = {target for target, _ in document.links}

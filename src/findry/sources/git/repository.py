@@ -8,7 +8,7 @@ import msgspec
 
 from findry.model import Contributor
 from findry.sources.content import Content, TooLarge
-from findry.sources.exclusion import reason_to_skip
+from findry.sources.exclusion import SYMBOLIC_LINK, reason_to_skip
 from findry.sources.git.clone import Clone
 from findry.sources.git.history import Commit, LastChanges, commits, shown
 from findry.sources.git.settings import RepositorySettings, location
@@ -18,7 +18,7 @@ from findry.store.suppressions import Suppression, SuppressionMatcher, read_supp
 
 # No path in a tree starts with a slash.
 _COMMITS = Container("/commits")
-_NOT_FILES = {b"120000": "it is a symbolic link, and links are not followed", b"160000": "it is a submodule"}
+_NOT_FILES = {b"120000": SYMBOLIC_LINK, b"160000": "it is a submodule"}
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 

@@ -7,8 +7,9 @@ from contextlib import closing
 from findry import limits
 from findry.access.rules import NOBODY, OPEN, Rule
 from findry.errors import Problem, SourceError
+from findry.extract.dates import WINDOWS_EPOCH
 from findry.sources.content import Content, TooLarge, spool
-from findry.sources.exclusion import reason_to_skip
+from findry.sources.exclusion import SYMBOLIC_LINK, VANISHED, WORKSPACE_DATA, reason_to_skip
 from findry.sources.protocol import Complete, Container, Excluded, Failure, Gone, Item, Listed
 from findry.sources.smb.link import ACCESS_DENIED, NOT_FOUND, PATH_NOT_COVERED, Refused
 from findry.sources.smb.namespace import Namespace, Place
@@ -16,11 +17,9 @@ from findry.sources.smb.settings import Address, Parts, ShareSettings
 from findry.sources.smb.tree import DirectoryEntry
 from findry.store.layout import MARKER
 
-_LINK = "it is a symbolic link, and links are not followed"
 _FOLDERS_AHEAD = 12
 _HIDDEN, _DIRECTORY, _REPARSE_POINT = 0x2, 0x10, 0x400
 _NAME_SURROGATE = 0x2000_0000
-_TICKS, _SECONDS_BEFORE_1970 = 10**7, 11_644_473_600
 
 
 class Walk:
@@ -53,7 +52,7 @@ class Walk:
                 listed = item.rule or NOBODY
                 if listed & place.server.file_rule(place.share, next(chunks)) != listed:
                     raise SourceError("its permissions changed since it was listed")
-                date = written // _TICKS - _SECONDS_BEFORE_1970
+                date = WINDOWS_EPOCH + written // 10**7
                 return Content(body=spool(chunks), name=place.path[-1], date=date if written else None)
 
         try:
@@ -89,7 +88,7 @@ class Walk:
     def _folder(self, place: Place, parts: Parts, above: Rule) -> list[Listed]:
         entries = sorted(place.tree.entries(place.path))
         if any(entry.name == MARKER for entry in entries):
-            return [self._excluded(parts, "it holds a Findry workspace's data"), Complete()]
+            return [self._excluded(parts, WORKSPACE_DATA), Complete()]
         reasons = {entry: self._reason_to_skip((*parts, entry.name), entry) for entry in entries}
         wanted = [entry for entry in entries if not reasons[entry]]
         answers = dict(zip(wanted, place.tree.descriptors((*place.path, each.name) for each in wanted), strict=True))
@@ -99,11 +98,11 @@ class Walk:
         if examined and place.server.on_unix(place.share):
             if real := place.tree.real_path((*place.path, examined[0].name)):
                 if not self._namespace.starts_at(parts):
-                    return [self._excluded(parts, _LINK), Complete()]
+                    return [self._excluded(parts, SYMBOLIC_LINK), Complete()]
                 place = self._namespace.settle(parts, real[:-1])
                 above &= self._way_in(place)
             files = {(*place.path, entry.name): entry for entry in examined if not entry.attributes & _DIRECTORY}
-            reasons |= {files[path]: _LINK for path in place.tree.links(list(files))}
+            reasons |= {files[path]: SYMBOLIC_LINK for path in place.tree.links(list(files))}
         listed: list[Listed] = []
         for entry in entries:
             path = (*parts, entry.name)
@@ -139,7 +138,7 @@ class Walk:
         # Samba follows links itself, and shows one that loops as a folder inside itself.
         loops = entry.file_id and (entry.file_id, entry.created) in self._lineage.get(path[:-1], ())
         if is_link or loops:
-            return _LINK
+            return SYMBOLIC_LINK
         if entry.size > limits.DOWNLOAD_BYTES:
             return str(TooLarge(limits.DOWNLOAD_BYTES))
         hidden = "it is marked as hidden" if entry.attributes & _HIDDEN else ""
@@ -150,7 +149,7 @@ class Walk:
         if refusal.status == PATH_NOT_COVERED:
             return Container(key, above)
         if refusal.status in NOT_FOUND:
-            return self._excluded(path, "it vanished while its folder was being listed")
+            return self._excluded(path, VANISHED)
         return Failure(key, f"its permissions cannot be read: {refusal}", _rule_after(refusal, above))
 
 

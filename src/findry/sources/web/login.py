@@ -10,6 +10,7 @@ from turbohtml import Element
 
 from findry.errors import Cause, Problem, SourceError
 from findry.sources.connections import basic_authorisation
+from findry.sources.findings import missing_extra
 from findry.sources.http import Client, Credentials, Response, origin_of
 from findry.sources.secrets import reveal
 from findry.sources.web.pages import is_login_page, parse
@@ -82,7 +83,7 @@ class Login:
             import gssapi  # noqa: F401
             import spnego
         except ImportError:
-            raise SourceError("login = negotiate needs Findry's `negotiate` extra.") from None
+            raise missing_extra("negotiate") from None
         with self.lock:
             if self._refusal:
                 raise SourceError(Problem(Cause.CREDENTIALS, self._refusal))
