@@ -227,7 +227,7 @@ def _colleagues(view: View, query: Query, rows: Ints) -> list[Dealing]:
     shown = list(last)[:_PEOPLE]
     evidence = evidence_for(view, view.highlighter(query), ([Citation(*last[person])] for person in shown))
     return [
-        Dealing(**contact(roster.people[person]), last=hits[0])
+        Dealing(**contact(view, roster.people[person]), last=hits[0])
         for person, hits in zip(shown, evidence, strict=True)
         if hits
     ]

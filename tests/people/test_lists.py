@@ -58,6 +58,15 @@ def test_a_source_of_records_is_a_staff_list_entry_by_entry(firm):
     ]
 
 
+def test_the_path_of_a_staff_page_on_the_server_is_not_told_to_a_colleague(firm):
+    pages = Folder(firm.folder.path.with_name("staff"))
+    pages.write("ann.md", "# Ann Lee\n\nShe drills wells.")
+    firm.workspace.index(pages.path, name="staff", readers=["bob"])
+    configure(firm.workspace, people={"staff": {"source": "staff"}})
+    assert [each.url for each in firm.ask("Ann Lee").people] == [(pages.path / "ann.md").as_uri()]
+    assert [each.url for each in firm.ask("Ann Lee", BOB.remote).people] == [""]
+
+
 def test_the_directory_is_a_staff_list(firm, findry):
     firm.has(files={"kick.txt": "Ann Lee stopped the kick."})
     with running_slapd() as slapd:

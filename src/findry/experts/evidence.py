@@ -1,4 +1,4 @@
-"""Dressing people and their documents as results."""
+"""Making results of people, and of the documents that are their evidence."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -27,14 +27,15 @@ class Citation(NamedTuple):
     """Where in its text the evidence stands. -1 for the passage that best fits the query."""
 
 
-def contact(person: Identity) -> dict[str, Any]:
-    """Return the fields of a `Person`."""
+def contact(view: View, person: Identity) -> dict[str, Any]:
+    """Return the fields of a `Person`, as the viewer may be told them."""
     listed = {name: getattr(person.listed, name, "") for name in ("title", "unit", "place", "phone", "url")}
+    listed["url"] = view.stored.shown_url(listed["url"])
     return {"id": person.id, "name": person.name, "addresses": person.addresses, **listed}
 
 
-def card(person: Identity) -> Person:
-    return Person(**contact(person))
+def card(view: View, person: Identity) -> Person:
+    return Person(**contact(view, person))
 
 
 def first_copies(view: View, rows: Ints, *, collapse: bool = True) -> Ints:

@@ -54,7 +54,7 @@ def find_experts(
     holders = inquiry.title_holders if ballot.roles is not None else ()
     people = [
         Expert(
-            **contact(inquiry.roster.people[person]),
+            **contact(view, inquiry.roster.people[person]),
             evidence=hits,
             documents=len(theirs),
             is_expert=person in experts,
@@ -96,13 +96,13 @@ def expert_documents(view: View, topic: str, person: str, page: slice) -> Expert
     (evidence,) = evidence_for(view, inquiry.highlighter, [cited[page]])
     is_expert = number in experts_among(inquiry, ballot)
     return Expert(
-        **contact(inquiry.roster.people[number]), evidence=evidence, documents=len(cited), is_expert=is_expert
+        **contact(view, inquiry.roster.people[number]), evidence=evidence, documents=len(cited), is_expert=is_expert
     )
 
 
 def people_called(view: View, query: str) -> list[Person]:
     """Find those whose name, address or id a query is: the cards to show above its results."""
-    return [card(roster_of(view.visible).people[each]) for each in _called(view, query)]
+    return [card(view, roster_of(view.visible).people[each]) for each in _called(view, query)]
 
 
 def _called(view: View, query: str) -> list[int]:
@@ -134,9 +134,9 @@ def _is_written_as_a_name(view: View, word: str, rows: Ints) -> bool:
 
 
 def _by_name(inquiry: Inquiry, person: int) -> Expert:
-    cited = recent_work(inquiry.view, inquiry.roster, person)
+    identity, cited = inquiry.roster.people[person], recent_work(inquiry.view, inquiry.roster, person)
     (evidence,) = evidence_for(inquiry.view, inquiry.highlighter, [cited[:_EVIDENCE]])
-    return Expert(**contact(inquiry.roster.people[person]), evidence=evidence, documents=len(cited), is_expert=True)
+    return Expert(**contact(inquiry.view, identity), evidence=evidence, documents=len(cited), is_expert=True)
 
 
 def _cited(inquiry: Inquiry, ballot: Ballot, person: int) -> list[Citation]:

@@ -31,12 +31,12 @@ def profile(view: View, person: str, page: slice | None = None) -> Profile | Non
     sought = passage("" if roster.output[number] else identity.name)
     (recent,) = evidence_for(view, view.highlighter(sought), [cited[page] if page else [cited[at] for at in distinct]])
     return Profile(
-        **contact(identity),
+        **contact(view, identity),
         other_names=sorted({each.shown for each in identity.names} - {identity.name}),
         documents=len(cited),
         topics=_topics(view, roster, cited),
         recent=recent,
-        colleagues=_colleagues(roster, number),
+        colleagues=_colleagues(view, roster, number),
     )
 
 
@@ -47,7 +47,7 @@ def most_active(view: View, limit: int = 50, *, hidden: bool = False) -> list[Ac
     roster = roster_of(view.visible)
     order = np.argsort(-roster.output, kind="stable")
     return [
-        Activity(**contact(roster.people[each]), documents=int(roster.output[each]))
+        Activity(**contact(view, roster.people[each]), documents=int(roster.output[each]))
         for each in order[roster.is_shown[order] != hidden][:limit].tolist()
     ]
 
@@ -76,11 +76,11 @@ def _topics(view: View, roster: Roster, cited: list[Citation]) -> list[str]:
     return key_phrases(view, (each for _, each in view.stored.each(np.array(rows, int))), roster.bearing)
 
 
-def _colleagues(roster: Roster, person: int) -> list[Colleague]:
+def _colleagues(view: View, roster: Roster, person: int) -> list[Colleague]:
     size = len(roster.people)
     together = np.isin(roster.work_places, roster.work_places[roster.work_people == person])
     pairs = np.unique(roster.work_places[together] * size + roster.work_people[together])
     shared = np.bincount(pairs % size, minlength=size) * roster.is_shown
     shared[person] = 0
     closest = np.argsort(-shared, kind="stable")[: min(_COLLEAGUES, np.count_nonzero(shared))].tolist()
-    return [Colleague(**contact(roster.people[each]), shared=int(shared[each])) for each in closest]
+    return [Colleague(**contact(view, roster.people[each]), shared=int(shared[each])) for each in closest]

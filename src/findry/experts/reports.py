@@ -18,7 +18,7 @@ from findry.experts.topics import LEAST_COVERAGE, Topic, find_matches
 from findry.index.arrays import Floats, Ints
 from findry.index.traces import Part
 from findry.search.people.identities import handle_of
-from findry.search.people.roster import Roster, roster_of
+from findry.search.people.roster import roster_of
 from findry.search.view import View
 
 _NAMED = 5
@@ -59,8 +59,8 @@ def coverage(view: View, topics: Iterable[str]) -> list[TopicCoverage]:
                 topic=topic,
                 count=len(experts),
                 risk=_RISKS.get(len(experts), ""),
-                people=_cards(inquiry.roster, experts),
-                next=next(iter(_cards(inquiry.roster, others[:1])), None),
+                people=_cards(view, experts),
+                next=next(iter(_cards(view, others[:1])), None),
             )
         )
     return sorted(report, key=lambda each: each.count)
@@ -78,7 +78,7 @@ def roll_up(view: View, topic: str, by: Literal["unit", "place"] = "unit") -> li
         Group(
             name=name,
             experts=int(np.isin(people, experts).sum()),
-            people=_cards(inquiry.roster, np.array(people[:_NAMED])),
+            people=_cards(view, np.array(people[:_NAMED])),
         )
         for name, people in sorted(members.items(), key=lambda each: -ballot.scores[each[1]].sum())
     ]
@@ -101,8 +101,8 @@ def compare_with_field(view: View, field: View, topic: str) -> FieldComparison:
         as_good=int((ours[order] >= bar - 1e-9).sum()),
         best_rank=int((theirs > best + 1e-9).sum()) + 1 if best else None,
         best_ratio=round(float(best / theirs.max()), 3) if theirs.any() else None,
-        people=_cards(roster_of(view.visible), order[:_NAMED]),
-        leaders=_cards(inquiry.roster, leaders[:_NAMED]),
+        people=_cards(view, order[:_NAMED]),
+        leaders=_cards(field, leaders[:_NAMED]),
     )
 
 
@@ -114,5 +114,6 @@ def _strengths(view: View, topic: Topic) -> Floats:
     return np.bincount(credits.people, worth[credits.positions] * credits.weights, len(roster.people)).astype(float)
 
 
-def _cards(roster: Roster, people: Ints) -> list[Person]:
-    return [card(roster.people[each]) for each in people.tolist()]
+def _cards(view: View, people: Ints) -> list[Person]:
+    roster = roster_of(view.visible)
+    return [card(view, roster.people[each]) for each in people.tolist()]
