@@ -127,6 +127,8 @@ def test_exports_keep_their_structure_and_comments_are_for_those_who_may_comment
     assert found(workspace, *WORDS, "elderberry", viewer=viewer(google.bob)) == [1, 0, 1, 0]
     assert [hit.title for hit in workspace.search("barracuda", viewer=viewer(cy)).hits] == ["Comments on Leave 1/2"]
     assert found(workspace, "dragonfly") == [1]
+    asked = ("albatross type:word", "cormorant type:spreadsheet", "dragonfly type:presentation", "barracuda")
+    assert [workspace.search(each).hits[0].type for each in asked] == ["gdoc", "gsheet", "gslides", "comment"]
     doc.comments = []
     sync(workspace)
     assert found(workspace, "barracuda") == [0]

@@ -87,7 +87,8 @@ def test_an_issue_has_its_comments_status_people_links_and_attachments(workspace
     document = workspace.view(OWNER).document(NAME, hit.id)
     assert (hit.title, document.text.splitlines()[0]) == (f"{issue.key}: Leave", "Ask Bob.")
     assert Contributor("Ann", "ann@example.org", "author") in document.people
-    assert document.date == 17 * 10**8
+    assert (document.date, hit.type) == (17 * 10**8, "issue")
+    assert [each.type for each in workspace.search("advice type:comment").hits] == ["comment"]
     issue.comments[0].visible_to = lawyers
     issue.change()
     sync(workspace)

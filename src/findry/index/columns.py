@@ -16,7 +16,7 @@ from findry.text.analyzer import AnalyzedText
 from findry.text.periods import DAY, MONTHS
 
 NO_DATE = np.iinfo(np.int64).min
-PAGE_TYPES = ("html", "markdown")
+PAGE_TYPES = ("html", "markdown", "issue", "comment", "gdoc")
 GENRES: tuple[Genre, ...] = get_args(Genre)
 COLUMNS = np.dtype(
     [

@@ -58,6 +58,8 @@ class Content(Struct, frozen=True, kw_only=True):
     """Where results open, if not at the item's own URL."""
     title: str = ""
     """The repository's title for it, which wins over the content's own."""
+    type: str = ""
+    """What its readers know it as, such as `issue`, if the format of `body` only carries it."""
     date: int | None = None
     """Used if the content states no date."""
     people: tuple[Contributor, ...] = ()

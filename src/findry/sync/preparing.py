@@ -166,4 +166,6 @@ def _complete(document: Document, job: Job) -> None:
         document.fields = document.fields | content.fields
     # The date of a file of records or mail says nothing of any one in it, and would make them all change with it.
     describe(document, job.key, content.date if document.is_of_item else None)
+    if content.type and document.is_of_item:
+        document.type = content.type
     document.language = detect_language(document.text or document.title, document.language)

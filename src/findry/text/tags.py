@@ -12,9 +12,9 @@ _ROLES = {"author": ("author",), "sender": ("author", "from"), "to": ("to",), "c
 _LONGEST_VALUE = 120
 _ADDRESS = re.compile(r"[\w.+'-]+@[\w.-]*\w")
 _FAMILIES = {
-    "word": ("doc", "docx", "odt", "rtf", "pages"),
-    "spreadsheet": ("xls", "xlsx", "xlsb", "ods", "numbers", "csv", "tsv"),
-    "presentation": ("ppt", "pptx", "odp", "keynote"),
+    "word": ("doc", "docx", "odt", "rtf", "pages", "gdoc"),
+    "spreadsheet": ("xls", "xlsx", "xlsb", "ods", "numbers", "gsheet", "csv", "tsv"),
+    "presentation": ("ppt", "pptx", "odp", "keynote", "gslides"),
     "visio": ("vsdx", "vdx", "vsd"),
     "key": ("keynote",),
     "one": ("onenote",),

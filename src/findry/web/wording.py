@@ -9,6 +9,7 @@ _TYPES = {
     "docx": "Word", "doc": "Word 97", "xlsx": "Excel", "xls": "Excel 97", "xlsb": "Excel binary",
     "pptx": "PowerPoint", "ppt": "PowerPoint 97", "vsdx": "Visio", "onenote": "OneNote", "drawio": "Diagram",
     "odt": "Writer document", "ods": "Calc sheet", "odp": "Impress slides", "odg": "Drawing", "epub": "E-book",
+    "gdoc": "Google Docs", "gsheet": "Google Sheets", "gslides": "Google Slides",
     "mail": "E-mail", "event": "Calendar event", "ics": "Calendar", "vcf": "Contact", "jsonl": "JSON lines",
     "chat": "Conversation", "csv": "CSV table", "tsv": "TSV table", "vtt": "Subtitles", "srt": "SRT subtitles",
     **{each: f"{each.upper()} picture" for each in ("png", "jpeg", "gif", "tiff", "bmp", "webp", "heic", "svg")},

@@ -41,6 +41,7 @@ EXPORTS = {
     f"{NATIVE}presentation": (_Export(f"{_OFFICE}presentationml.presentation", "pptx"), _TEXT),
     f"{NATIVE}drawing": (_Export("application/pdf", "pdf"),),
 }
+_TYPES = {f"{NATIVE}document": "gdoc", f"{NATIVE}spreadsheet": "gsheet", f"{NATIVE}presentation": "gslides"}
 
 
 class _Person(Reply, kw_only=True):
@@ -114,6 +115,7 @@ def open_file(api: Api, file_id: str) -> Content | Gone:
     return Content(
         body=body,
         name=name.replace("/", "\N{DIVISION SLASH}"),
+        type=_TYPES.get(about.mime_type, ""),
         title=title,
         date=date,
         people=tuple(people),
@@ -145,6 +147,7 @@ def open_comments(api: Api, file_id: str) -> Content | Gone:
     return Content(
         body="".join(html).encode(),
         media_type="text/html; charset=utf-8",
+        type="comment",
         title=f"Comments on {name}",
         date=parse_date(max((each.modified_time for each in comments), default="")),
         people=tuple(dict.fromkeys(people)),

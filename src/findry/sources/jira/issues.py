@@ -47,6 +47,7 @@ def issue_page(key: str, fields: Fields, linked: Sequence[str], base: str, accou
     return Content(
         body=f"<!doctype html><body><main>{''.join(html)}</main>".encode(),
         media_type=_HTML,
+        type="issue",
         title=f"{key}: {fields.summary}",
         date=parse_date(fields.updated),
         people=tuple(dict.fromkeys(people)),
@@ -59,6 +60,7 @@ def comment_page(key: str, fields: Fields, comment: Comment, accounts: Accounts)
     return Content(
         body=f"<!doctype html><body><main>{_comment(comment, accounts)}</main>".encode(),
         media_type=_HTML,
+        type="comment",
         title=f"Comment on {key}: {fields.summary}",
         date=parse_date(comment.updated),
         people=tuple(accounts.contributors(comment.author, "author")),
