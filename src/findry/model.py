@@ -68,6 +68,14 @@ class Block(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
     """In order, and none inside another."""
 
 
+class Figure(Struct, array_like=True, frozen=True, gc=False):
+    """A picture that a page shows between two blocks. `start` is that of the second."""
+
+    start: int
+    url: str
+    caption: str
+
+
 Genre = Literal["prose", "code", "configuration", "data", "lock", "generated", "vendored", "commit", "chat"]
 """`prose` is whatever people write for people, sheets, mail and records included. `data` is JSON, XML and logs."""
 
@@ -154,6 +162,7 @@ class Document(Struct, kw_only=True, omit_defaults=True):
     sections: list[Section] = []
     blocks: list[Block] = []
     """The structure of `text`, where the extractor knows it. Read it through `findry.text.blocks`."""
+    figures: list[Figure] = []
     labels: list[str] = []
     """What it defines or names below the level of headings: terms, captions, row headers, element ids."""
     spellings: list[str] = []

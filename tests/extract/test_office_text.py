@@ -352,3 +352,20 @@ def test_damage_never_loses_the_file(extension):
         document = read_all(f"a.{extension}", bytes(data))[0]
         assert document.name == f"a.{extension}"
         assert document.text or document.problem
+
+
+def test_bold_and_italic_words_of_a_word_file_are_kept():
+    file = docx.Document()
+    file.add_heading().add_run("Rules").bold = True
+    paragraph = file.add_paragraph(" Do not run, and do ")
+    for piece in ("no", "t"):
+        paragraph.add_run(piece).bold = True
+    paragraph.add_run(" ever ").bold = False
+    paragraph.add_run("swim", "Emphasis")
+    cells = file.add_table(1, 2).rows[0].cells
+    cells[0].text, cells[1].paragraphs[0].add_run("Total").italic = "Sum", True
+    found = [
+        [(text[: each.start][-3:], text[each.start : each.end], each.kind) for each in block.styles]
+        for block, text in read_blocks(read_one("a.docx", saved(file)))
+    ]
+    assert found == [[], [("do ", "not", "strong"), ("er ", "swim", "em")], [("um\t", "Total", "em")]]

@@ -17,8 +17,9 @@ from findry.web.reader.sheet import Sheet
 from tests.support.browser import DESK, PHONE, check_accessible, follow
 from tests.support.folders import Folder
 from tests.support.mail import drifting_conversation, mbox
+from tests.support.media import picture, saved
 from tests.support.office import sample
-from tests.support.server import serving
+from tests.support.server import PASSWORD, serving
 
 FILLER = "".join(f"Paragraph {number} says little.\n\n" for number in range(60))
 ROWS = "".join(f"| Well {number} | | {number} |\n" for number in range(80))
@@ -101,6 +102,38 @@ def test_links_lead_to_the_indexed_copy_or_the_web(site):
     links = {each.text: each.attr("href") for each in read(site, address("guide.md")).select(".prose a")}
     assert links.keys() == {"tide rules", "the port", "slack water"}
     assert texts(read(site, links["tide rules"]), "#match") == ["Spring tides"]
+
+
+def test_a_picture_is_shown_only_from_a_copy_that_the_viewer_may_read(workspace, folder, server):
+    def figures(visitor):
+        found = parse(visitor.get(address("hr/steps.md")).text)
+        assert not any("//" in each.attr("src") for each in found.select("img"))
+        return [each.html for each in found.select(".prose figure")], texts(found, ".prose p, .prose figure")
+
+    steps = "![Form](/img/form.png)\n\n1. Press ![Pay](pay.png) twice\n2. Wait\n\n![](https://maps.example/a.png)"
+    folder.write("hr/steps.md", f"# Steps\n\n{steps}\n\nDone.")
+    folder.write("img/form.png", png := saved(picture("Form"), "PNG"))
+    workspace.index(folder, name="files", public=True)
+    missing, order = figures(visitor := server.visitor())
+    assert order == ["", "Press twice", "Picture: Pay", "Wait", "Picture: a.png (on maps.example)", "Done."]
+    assert 'href="https://maps.example/a.png"' in missing[2]
+    assert visitor.get(parse(missing[0]).select_one("img").attr("src")).headers["content-type"] == "image/jpeg"
+    folder.write("hr/pay.png", png, mode=0o600)
+    workspace.sync()
+    assert figures(visitor)[0] == missing
+    assert "<img" in figures(server.owner())[0][1]
+
+
+def test_signing_in_from_a_link_leads_on_to_the_match(workspace, folder, server, page):
+    folder.write("guide.md", GUIDE)
+    workspace.index(folder, name="files")
+    workspace.directory.accounts.add("ann", PASSWORD)
+    page.goto(server.url + address("guide.md", q="coil") + "#match")
+    page.get_by_label("Name or e-mail address").fill("ann")
+    page.get_by_label("Password").fill(PASSWORD)
+    follow(page.get_by_role("button", name="Sign in"))
+    assert page.url.endswith("q=coil#match")
+    expect(page.locator("#match")).to_be_in_viewport()
 
 
 def test_a_result_opens_at_its_row(site):

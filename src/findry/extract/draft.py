@@ -36,6 +36,7 @@ class Draft:
         self.length = 0
         self._links: dict[Link, None] = {}
         self._anchors: list[Link] = []
+        self._styled: list[tuple[str, Sequence[InlineStyle]]] = []
         self._in_table = False
         self._spellings: dict[str, None] = {}
         self._names: set[str] = set()
@@ -101,6 +102,9 @@ class Draft:
         if self._anchors:
             links = links or list(_located(self._anchors, text))
             self._anchors = []
+        if self._styled:
+            styles = () if kind in ("heading", "code") else tuple(_located_styles(self._styled, text))
+            self._styled = []
         is_row = kind in ROWS
         self.document.blocks.append(
             Block(self.length, kind, level, marker, tuple(links), is_row > self._in_table, styles)
@@ -133,6 +137,10 @@ class Draft:
             self._links[url, anchor] = None
         if target and anchor and (url := destination(self._url, target)):
             self._anchors.append((url, anchor))
+
+    def add_styles(self, paragraph: str, styles: Sequence[InlineStyle]) -> None:
+        """Set a paragraph's bold and italic words on the next block that is added, if that holds the paragraph."""
+        self._styled.append((paragraph, styles))
 
     def add_field_link(self, instruction: str, anchor: str) -> None:
         """Word keeps many links as fields: HYPERLINK "target"."""
@@ -204,6 +212,15 @@ def _moved(links: Sequence[InlineLink], start: int, length: int) -> list[InlineL
     """Return the links of a text as those of its stretch at `start`."""
     moved = (InlineLink(max(0, each.start - start), min(length, each.end - start), each.url) for each in links)
     return [each for each in moved if each.start < each.end]
+
+
+def _located_styles(paragraphs: list[tuple[str, Sequence[InlineStyle]]], text: str) -> Iterator[InlineStyle]:
+    end = 0
+    for paragraph, styles in paragraphs:
+        if (kept := paragraph.strip()) and (start := text.find(kept, end)) >= 0:
+            shift, end = start - paragraph.index(kept), start + len(kept)
+            moved = (InlineStyle(max(start, it.start + shift), min(end, it.end + shift), it.kind) for it in styles)
+            yield from (each for each in moved if each.start < each.end)
 
 
 def _located(anchors: list[Link], text: str) -> Iterator[InlineLink]:

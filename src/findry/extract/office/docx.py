@@ -1,7 +1,8 @@
 """Word 2007 and later."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 
 from findry.extract.blob import Blob
 from findry.extract.dispatch import extract_member
@@ -11,14 +12,16 @@ from findry.extract.office.ooxml import OfficeFile, alternative_text
 from findry.extract.office.structure import PLAIN, Paragraph, Style
 from findry.extract.office.word_controls import Controls
 from findry.extract.office.word_styles import Definition, Lists, outline_style, read_styles
-from findry.model import Document
+from findry.model import Document, InlineStyle, StyleKind
 
 _ASIDES = ("footnotes", "endnotes", "comments", "header", "footer")
 _SIGNS = {"tab": " ", "ptab": " ", "cr": "\n", "br": "\n", "noBreakHyphen": "-"}
 _MARKS = ("pStyle", "outlineLvl", "numId", "ilvl", "pageBreakBefore", "sectPr", "lastRenderedPageBreak")
 _FIELDS = ("hyperlink", "fldSimple", "fldChar", "instrText")
 _DRAWINGS = ("textpath", "docPr", "shape")
-_INLINE = [f"{{*}}{name}" for name in ("t", *_SIGNS, *_MARKS, *_FIELDS, *_DRAWINGS, "ddList")]
+_STRESSES: dict[str, StyleKind] = {"b": "strong", "i": "em", "Strong": "strong", "Emphasis": "em"}
+"""By a run's property, or by the name of its style."""
+_INLINE = [f"{{*}}{name}" for name in ("t", "b", "i", "rStyle", *_SIGNS, *_MARKS, *_FIELDS, *_DRAWINGS, "ddList")]
 _UNSEEN = frozenset(["Fallback", "moveFrom", "del", "rt", "pPrChange"])
 """Copies for older programs, tracked deletions, phonetic guides and former formatting."""
 _OFF = ("0", "false", "off")
@@ -61,6 +64,8 @@ def _add_body(story: "_Story", flow: Flow) -> None:
                 flow.start_page()
             paragraphs = [(each.text, each.style), *boxes, *((text, PLAIN) for text in each.captions)]
             boxes.clear()
+            if each.styles:
+                draft.add_styles(each.text, each.styles)
             if each.in_table:
                 cell += paragraphs
                 continue
@@ -82,6 +87,15 @@ def _add_body(story: "_Story", flow: Flow) -> None:
             break
 
 
+def _styles(pieces: list[str], kinds: dict[int, StyleKind]) -> list[InlineStyle]:
+    """Return the stretches that the pieces with these numbers make up. Word breaks a run wherever it was edited."""
+    bounds, styles = [0, *accumulate(map(len, pieces))], list[InlineStyle]()
+    for number, kind in kinds.items():
+        start = styles.pop().start if kinds.get(number - 1) == kind else bounds[number]
+        styles.append(InlineStyle(start, bounds[number + 1], kind))
+    return styles
+
+
 def _columns(element: xml.Element, name: str) -> int:
     return min(_MOST_COLUMNS, xml.integer(xml.attribute(xml.first(element, name), "val")))
 
@@ -89,6 +103,7 @@ def _columns(element: xml.Element, name: str) -> int:
 class _Paragraph:
     text = ""
     style = PLAIN
+    styles: Sequence[InlineStyle] = ()
     captions: tuple[str, ...] = ()
     """The words of its drawings."""
     boxed = in_table = starts_page = ends_section = False
@@ -157,12 +172,20 @@ class _Story:
         paragraph = _Paragraph()
         pieces: list[str] = []
         marks: dict[str, str] = {}
+        stressed: dict[xml.Element, StyleKind] = {}
+        kinds: dict[int, StyleKind] = {}
         for each in element.iter(*_INLINE):
             name = xml.local(each.tag)
             if name == "t":
                 pieces.append(each.text or "")
                 if self._fields:
                     self._fields[-1].result.append(pieces[-1])
+                if stressed and (kind := stressed.get(each.getparent())):
+                    kinds[len(pieces) - 1] = kind
+            elif name in ("b", "i", "rStyle"):
+                value = xml.attribute(each, "val")
+                if value not in _OFF and (kind := _STRESSES.get(value if name == "rStyle" else name)):
+                    stressed.setdefault(each.getparent().getparent(), kind)
             elif name in _SIGNS:
                 forced = name == "br" and xml.attribute(each, "type") == "page"
                 pieces.append(FORCED_BREAK if forced else _SIGNS[name])
@@ -178,6 +201,8 @@ class _Story:
             else:
                 self._read_link(each, name)
         paragraph.text = "".join(pieces)
+        if kinds:
+            paragraph.styles = _styles(pieces, kinds)
         if marks:
             paragraph.starts_page = marks.get("pageBreakBefore", "0") not in _OFF
             paragraph.ends_section = "sectPr" in marks

@@ -18,7 +18,7 @@ from findry.extract.pages.links import LinkReader
 from findry.extract.pages.menus import take_menus
 from findry.extract.pages.metadata import describe, read_metadata, refresh_hrefs, robots_rules
 from findry.extract.pages.outline import read_outline
-from findry.extract.pages.pictures import read_pictures
+from findry.extract.pages.pictures import place_figures, read_pictures
 from findry.extract.pages.templates import plain_html
 from findry.extract.pages.urls import resolve
 from findry.model import Document
@@ -46,7 +46,7 @@ def extract(blob: Blob) -> Iterator[Document]:
 def read_page(markup: str, url: str, root_url: str = "", *, keeps_styles: bool = False) -> Document:
     """The text, structure, metadata and links of a page or a piece of HTML. Links resolve against `url`.
 
-    Bold, italic and inline code take time to keep, and a page of a site opens there and not in the reader.
+    Bold, italic, inline code and pictures take time to keep, and a page of a site opens there and not in the reader.
     """
     root = parse(markup)
     unseen = _take_unseen(root)
@@ -76,7 +76,7 @@ def read_page(markup: str, url: str, root_url: str = "", *, keeps_styles: bool =
 
     document.pictures = read_pictures(body, menus, links)
     document.labels = read_labels(body)
-    read_outline(body, draft, links.anchors, keeps_styles)
+    read_outline(body, draft, links.anchors, keeps_styles, place_figures(body, links) if keeps_styles else {})
     draft.join()
     if refresh and len(document.text) <= (
         _LINKED_STUB_CHARACTERS if refresh in dict(content_links) else _STUB_CHARACTERS

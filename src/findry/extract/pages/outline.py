@@ -14,7 +14,7 @@ from findry.extract.draft import Draft
 from findry.extract.pages.links import Anchor
 from findry.extract.pages.styles import mark_styles, take_styles
 from findry.extract.pages.tables import Grid, holds_data, is_header_row
-from findry.model import BlockKind, InlineLink, InlineStyle
+from findry.model import BlockKind, Figure, InlineLink, InlineStyle
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LISTS = ("ul", "ol", "menu", "dir")
@@ -45,9 +45,13 @@ _Event = tuple[str, Element | None, str]
 """The tag and the element that opens, or None where one closes, and the text up to the next event."""
 
 
-def read_outline(body: Element, draft: Draft, anchors: list[Anchor], keeps_styles: bool = False) -> None:
+def read_outline(
+    body: Element, draft: Draft, anchors: list[Anchor], keeps_styles: bool, figures: dict[Element, str]
+) -> None:
     """Add the page's blocks to the draft. This rewrites the tree, so it comes last."""
-    elements = [(each.tag, each) for each in body.iter_elements(_STRUCTURE + _PLAIN_BLOCKS)]
+    elements = [(each.tag, each) for each in body.iter_elements(_STRUCTURE + _PLAIN_BLOCKS + ("img",) * bool(figures))]
+    if figures:
+        elements = [(tag, each) for tag, each in elements if tag != "img" or each in figures]
     fragments = {each: _fragment(each) for tag, each in elements if tag in _HEADINGS}
     grids = {each for tag, each in elements if tag == "table" and holds_data(each)}
     if keeps_styles:
@@ -58,7 +62,8 @@ def read_outline(body: Element, draft: Draft, anchors: list[Anchor], keeps_style
     for wrapper in body.select(_INLINE_AROUND_BLOCKS):
         wrapper.extend([Element("br"), Element("br")])
     text = body.to_text().replace("\u00ad", "").replace("\u00a0", " ")
-    _Writer(draft, _events(_EARLY_LINK.sub("\\1\0a", text), opened), anchors, fragments, grids, keeps_styles).write()
+    events = _events(_EARLY_LINK.sub("\\1\0a", text), opened)
+    _Writer(draft, events, anchors, fragments, grids, figures, keeps_styles).write()
 
 
 def _mark_structure(elements: list[tuple[str, Element]]) -> list[tuple[str, Element]]:
@@ -99,10 +104,11 @@ class _Writer:
         links: list[Anchor],
         fragments: dict[Element, str],
         grids: set[Element],
+        figures: dict[Element, str],
         has_styles: bool,
     ) -> None:
         self._draft, self._links, self._fragments, self._grids = draft, iter(links), fragments, grids
-        self._events, self._has_styles = events, has_styles
+        self._events, self._figures, self._has_styles = events, figures, has_styles
         self._open: list[str] = []
         self._numbers: list[Iterator[str] | None] = []
         """For each open list, the markers of its items; None for bullets."""
@@ -132,6 +138,9 @@ class _Writer:
         self._open.append(tag)
         if tag in _LISTS:
             self._numbers.append(_numbering(element) if tag == "ol" else None)
+        elif tag == "img":
+            caption = " ".join((element.attr("alt") or "").split())
+            self._draft.document.figures.append(Figure(self._draft.length, self._figures[element], caption))
         self._quotes += tag == "blockquote"
 
     def _close(self) -> None:

@@ -137,7 +137,7 @@ class Stored:
         blocks = [
             replace(each, links=tuple(map(relative, each.links))) if each.links else each for each in document.blocks
         ]
-        return replace(document, url="", blocks=blocks)
+        return replace(document, url="", blocks=blocks, figures=[])
 
     def links_to(self, addresses: list[int]) -> list[InLink]:
         """Return the links to these addresses from documents that the viewer may read."""

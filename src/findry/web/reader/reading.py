@@ -3,15 +3,18 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
 from itertools import groupby
+from posixpath import basename
 from typing import Literal, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from markupsafe import Markup
 
+from findry.index.addresses import host_of
 from findry.model import Block, Document, Turn
 from findry.originals.fetching import has_original
+from findry.originals.rendering import TYPES as DRAWN_TYPES
 from findry.search.messages import as_written, position_as_written
 from findry.search.preview import Preview, best_position, page_of
 from findry.search.related import indexed_copies, related_to
@@ -20,11 +23,14 @@ from findry.search.snippets import opening_place
 from findry.search.view import View
 from findry.search.visibility.stored import shown_title
 from findry.web.reader.kinds import family_of
-from findry.web.reader.sheet import Sheet, Span
+from findry.web.reader.sheet import Picture, Sheet, Span
 from findry.web.templating import is_web_url
 
 MESSAGE_CHARACTERS = 20_000
 """How much of one message a thread shows."""
+_MOST_PICTURES = 200
+_ONLINE = ("html", "issue", "comment")
+"""At a web address, these are no files that anyone would download."""
 Address = Callable[..., str]
 """Makes the URL at which a document is read, from `source`, `id` and any further parameters."""
 
@@ -77,7 +83,7 @@ class Reading:
             self._best = best_position(self.document, highlighter, opening.start if opening else None)
         self.section = preview.section_at(self._best)
         self.has_original = has_original(document.type) and (
-            document.embedded or document.type != "html" or not is_web_url(document.url)
+            document.embedded or document.type not in _ONLINE or not is_web_url(document.url)
         )
         self.shows_pages = document.type == "pdf" and not as_text
         self.parts = 1 if self.shows_pages else preview.parts
@@ -86,8 +92,8 @@ class Reading:
     def address(self, **parameters: object) -> str:
         return self._address(**{"source": self.source, "id": self.document.id, **parameters})
 
-    @cached_property
-    def body(self) -> Markup:
+    def body(self, picture_url: Address) -> Markup:
+        """Return the part as HTML. `picture_url` makes the URL at which an indexed picture is served."""
         preview = self._preview
         shown = preview.blocks_in(self.part)
         # The page has the title already.
@@ -95,7 +101,24 @@ class Reading:
             shown = shown[1:]
         blocks = [block for block, _ in shown]
         places = {block.start: section.place for block in blocks if (section := preview.section_at(block.start))}
-        return self._sheet(blocks).write(shown, places, preview.first_line(self.part))
+        pictures = self._pictures(picture_url)
+        return self._sheet(blocks).write(shown, places, preview.first_line(self.part), pictures=pictures)
+
+    def _pictures(self, picture_url: Address) -> Iterator[Picture]:
+        """Yield the part's pictures. One that is hidden from the viewer is only named, just as a missing one is."""
+        view = self._view
+        figures = [each for each in self.document.figures if self._preview.part_at(each.start - 1) == self.part]
+        copies = indexed_copies(view, {each.url for each in figures[:_MOST_PICTURES]})
+        for figure in figures[:_MOST_PICTURES]:
+            caption, target, image = figure.caption or unquote(basename(urlsplit(figure.url).path)), "", ""
+            if figure.url in copies and (row := view.stored.row_of(*copies[figure.url])) is not None:
+                source, key = copies[figure.url]
+                target = self._address(source=source, id=key, q="")
+                if view.visible.row(row)["type"].decode(errors="replace") in DRAWN_TYPES:
+                    image = picture_url(source=source, id=key, page=1)
+            elif is_web_url(figure.url):
+                caption, target = f"{caption} (on {host_of(figure.url)})", figure.url
+            yield Picture(figure.start, caption, target, image)
 
     def turns(self) -> Iterator[tuple[Turn, datetime | None, Markup]]:
         """Yield each message of a chat that this part shows, with its time and its text."""

@@ -3,11 +3,13 @@
 import re
 import time
 from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from html import escape
 from itertools import groupby, pairwise
 from operator import itemgetter
+from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -32,6 +34,16 @@ _DEEPEST = 12
 _COLOURING_SECONDS = 0.5
 
 
+class Picture(NamedTuple):
+    start: int
+    """It stands before the block that starts here."""
+    caption: str
+    target: str
+    """Where a click leads, if anywhere."""
+    image: str
+    """The URL at which Findry serves it. Without one it is only named, so that no other site is asked unbidden."""
+
+
 class Sheet:
     """Writes blocks with their links and the query's marks."""
 
@@ -45,25 +57,34 @@ class Sheet:
         self._marks, self._targets, self._best, self._cited = marks, targets, best, cited
         self._deadline = time.thread_time() + _COLOURING_SECONDS
         self._places: Mapping[int, str] = {}
+        self._pictures = deque[Picture]()
         self._first_line, self._anchors = 1, True
 
     def write(
-        self, shown: Iterable[Shown], places: Mapping[int, str] | None = None, first_line: int = 1, anchors: bool = True
+        self,
+        shown: Iterable[Shown],
+        places: Mapping[int, str] | None = None,
+        first_line: int = 1,
+        anchors: bool = True,
+        pictures: Iterable[Picture] = (),
     ) -> Markup:
         """`places` has the page, slide or row of blocks, by their start. `first_line` numbers code that is cut."""
+        self._pictures = deque(pictures)
         self._places, self._first_line, self._anchors = places or {}, first_line, anchors
         pieces: list[str] = []
         for place, run in groupby(shown, lambda each: _ROW_PLACE.sub("", self._places.get(each[0].start, ""))):
             blocks = list(run)
             label = f'<p class="place">{escape(place)}</p>' if place and place != blocks[0][1] else ""
             pieces += ['<div class="leaf">', label, *self._nested(blocks), "</div>"]
-        return Markup("".join(pieces))
+        return Markup("".join([*pieces, *map(_figure, self._pictures)]))
 
     def _nested(self, shown: list[Shown]) -> Iterator[str]:
         """Put each block inside the lists or quotations that its level asks for."""
         opened: list[str] = []
         for group in _groups(shown):
             block, text = group[0]
+            while self._pictures and self._pictures[0].start <= block.start:
+                yield _figure(self._pictures.popleft())
             depth = 0 if block.kind == "heading" else min(block.level, _DEEPEST)
             if block.kind == "item":
                 depth = max(depth, 1)
@@ -167,6 +188,16 @@ class Sheet:
 
     def _match(self, start: int, length: int) -> str:
         return ' id="match"' if start <= self._best <= start + length else ""
+
+
+def _figure(picture: Picture) -> str:
+    if picture.image:
+        content = f'<img class="picture" src="{escape(picture.image)}" alt="{escape(picture.caption)}" loading="lazy">'
+    else:
+        content = escape(f"Picture: {picture.caption}" if picture.caption else "Picture")
+    if picture.target:
+        content = f'<a href="{escape(picture.target)}" rel="noreferrer">{content}</a>'
+    return f"<figure>{content}</figure>" if picture.image else f'<figure class="note unshown">{content}</figure>'
 
 
 def _groups(shown: list[Shown]) -> list[list[Shown]]:

@@ -64,7 +64,8 @@ def document_page(
         span=span_of(span) if span else None,
         as_text=text,
     )
-    return visit.page("document.html", query=q, reading=reading, opened={"at": at, "offset": offset, "span": span})
+    opened, picture_url = {"at": at, "offset": offset, "span": span}, partial(visit.url, "/picture")
+    return visit.page("document.html", query=q, reading=reading, opened=opened, picture_url=picture_url)
 
 
 @router.get("/api/thread", responses=answers(Thread))

@@ -177,7 +177,9 @@ def _start_session(visit: Visit, identity: Identity, destination: str, sign_out_
         site.sessions.end(visit.request.cookies.get(site.cookie, ""))
         secret = site.sessions.start(identity, seconds, sign_out_url)
         directory.assistants.vouch(identity)
-    response = visit.redirect(visit.url(_own_path(destination)))
+    # Browsers never send a link's fragment, and it would not outlast the form or the provider's pages.
+    fragment = "#match" if destination.startswith(("/document?", "/thread?")) else ""
+    response = visit.redirect(visit.url(_own_path(destination)) + fragment)
     visit.set_cookie(response, site.cookie, secret, round(seconds))
     return response
 
