@@ -13,4 +13,5 @@ rules = st.none() | st.lists(lists, max_size=3).map(lambda each: Rule.of(*each))
 def test_the_index_admits_just_whom_each_rule_does(stored, in_first, in_second):
     held = {1: in_first, 2: in_second}
     expected = [rule is None or rule.allows(held[source]) for source, rule in stored]
-    assert RuleIndex(stored).passed_by(held).tolist() == expected
+    index = RuleIndex((source, rule and rule.lists) for source, rule in stored)
+    assert index.passed_by(held).tolist() == expected

@@ -14,6 +14,7 @@ from findry.index.collection import Collection, Rows, analyse
 from findry.index.columns import COLUMNS
 from findry.index.patches import PatchedArrays, write_base
 from findry.search.meaning.backlog import Backlog
+from findry.search.people.roster import roster_of
 from findry.sources.push import push
 from findry.sync import publisher
 from tests.leaks.statistics import held_fixed
@@ -158,6 +159,17 @@ def test_an_edited_page_keeps_its_importance(workspace, monkeypatch):
     monkeypatch.setattr(publisher, "is_slight", lambda *_: True)
     push(workspace, "notes", [{"id": "home", "text": "welcome back"}])
     assert pagerank() == before > 1
+
+
+def test_people_are_identified_again_only_when_what_is_readable_of_them_changes(workspace, always_patched):
+    def people_after(name, author, readers):
+        push(workspace, "notes", [{"id": name, "text": "brine", "authors": [author], "readers": readers}])
+        return roster_of(workspace.view(Viewer.signed_in("ann")).visible).people
+
+    first = people_after("a", "Bob Ray", ["ann"])
+    assert people_after("secret", "Cy Marsh", ["bob"]) is first
+    assert people_after("a", "Bob Ray", ["ann", "bob"]) is first
+    assert [each.name for each in people_after("a", "Dee Okafor", ["ann"])] == ["Dee Okafor"]
 
 
 def test_a_removed_source_leaves_no_name_in_a_patch(workspace, always_patched):

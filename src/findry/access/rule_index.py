@@ -1,47 +1,58 @@
-"""Many rules, indexed by the principals that they name, so that a viewer's are found without trying each."""
+"""Many rules as arrays of their entries, so that a viewer's are found without trying each."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
+from itertools import chain, count, groupby, islice
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from findry.access.rules import AccessList, Rule
+from findry.access.rules import AccessList
+
+_BATCH = 128
+"""So few rules are let go before the garbage collector looks at them, which would triple the time."""
 
 
 class RuleIndex:
     """Many rules, evaluated at once as `Rule.allows` would.
 
-    Each rule belongs to a source, in which a viewer may hold further groups.
+    Each is given as its source, in which a viewer may hold further groups, and its lists, or None for no rule.
     """
 
-    def __init__(self, rules: Iterable[tuple[int, Rule | None]]) -> None:
-        numbers: dict[tuple[int, AccessList], int] = {}
-        lengths, used = [], []
-        for source, rule in rules:
-            lengths.append(len(lists := rule.lists if rule else ()))
-            used += [numbers.setdefault((source, entries), len(numbers)) for entries in lists]
-        self._used_lists = np.array(used, np.int32)
-        self._using_rules = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        self.size, self._list_count = len(lengths), len(numbers)
-        # Entries are numbered through all lists in order, so the lowest number that a viewer meets in a list decides.
-        naming: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
+    def __init__(self, rules: Iterable[tuple[int, tuple[AccessList, ...] | None]]) -> None:
+        next_number = count().__next__
+        self._numbers: dict[int, defaultdict[str, int]] = {}
+        """Of the principals that each source's rules name."""
+        rule_lengths: list[int] = []
+        list_lengths: list[int] = []
         allows: list[bool] = []
-        for source, entries in numbers:
-            for allow, principal in entries:
-                naming[source, principal].append(len(allows))
-                allows.append(allow)
-        self._naming = {key: np.array(each, np.int32) for key, each in naming.items()}
-        self._allows = np.array(allows, bool)
-        self._lists = np.repeat(np.arange(len(numbers), dtype=np.int32), [len(entries) for _, entries in numbers])
+        named: list[int] = []
+        for source, run in groupby(rules, itemgetter(0)):
+            numbers = self._numbers.setdefault(source, defaultdict(next_number))
+            while batch := [lists or () for _, lists in islice(run, _BATCH)]:
+                entries = list(chain.from_iterable(chain.from_iterable(batch)))
+                rule_lengths += map(len, batch)
+                list_lengths += map(len, chain.from_iterable(batch))
+                allows += map(itemgetter(0), entries)
+                named += map(numbers.__getitem__, map(itemgetter(1), entries))
+        self.size, self._principal_count = len(rule_lengths), next_number()
+        self._rules = np.repeat(np.arange(self.size, dtype=np.int32), np.array(rule_lengths, np.int64))
+        """Of each list."""
+        self._lists = np.repeat(np.arange(len(list_lengths), dtype=np.int32), np.array(list_lengths, np.int64))
+        """Of each entry, as are the next two."""
+        self._allows, self._named = np.array(allows, bool), np.array(named, np.int32)
 
     def passed_by(self, principals: Mapping[int, Set[str]]) -> NDArray[np.bool_]:
         """Tell, for each rule, whether it admits the principals held in its source. A missing rule refuses nobody."""
-        keys = ((source, principal) for source, held in principals.items() for principal in held)
-        met = np.sort(np.concatenate([np.empty(0, np.int32), *(self._naming[k] for k in keys if k in self._naming)]))
+        is_held = np.zeros(self._principal_count, bool)
+        for source, numbers in self._numbers.items():
+            is_held[[numbers[each] for each in principals.get(source, ()) if each in numbers]] = True
+        met = np.flatnonzero(is_held.take(self._named))
+        # The first entry that a viewer meets in a list decides.
         deciding = met[np.diff(self._lists[met], prepend=-1) != 0]
-        refuses = np.ones(self._list_count, bool)
+        refuses = np.ones(len(self._rules), bool)
         refuses[self._lists[deciding]] = ~self._allows[deciding]
         passed = np.ones(self.size, bool)
-        passed[self._using_rules[refuses[self._used_lists]]] = False
+        passed[self._rules[refuses]] = False
         return passed

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from findry.access.rules import NOBODY, AccessList, Rule
 from findry.store.database import advance_generation, insert_plain_rows, insert_rows, take_ids
@@ -15,7 +15,7 @@ NO_RULE = "null"
 """How the lack of a rule is stored."""
 _COUNT = sa.select(sa.func.count()).select_from(rules)
 _LATER = sa.select(*rules.c["id", "source_id", "lists"]).where(rules.c.id > sa.bindparam("known")).order_by("id")
-_lists = msgspec.json.Decoder(tuple[AccessList, ...] | None)
+decode_lists = msgspec.json.Decoder(tuple[AccessList, ...] | None).decode
 
 
 class StoredRule(NamedTuple):
@@ -24,7 +24,7 @@ class StoredRule(NamedTuple):
 
 
 def decode_rule(encoded: str) -> Rule | None:
-    lists = _lists.decode(encoded)
+    lists = decode_lists(encoded)
     return None if lists is None else Rule(lists)
 
 
@@ -33,9 +33,14 @@ def load_rules(connection: Connection, source_id: int) -> dict[int, Rule | None]
     return {rule_id: decode_rule(lists) for rule_id, lists in stored}
 
 
-def rules_after(connection: Connection, known: int) -> Sequence[Row[Any]]:
-    """Return the id, source id and encoded lists of each rule that is newer than the one with this id."""
-    return connection.execute(_LATER, {"known": known}).all()
+def rules_after(connection: Connection, known: int) -> tuple[list[int], list[int], list[str]]:
+    """Return the ids, source ids and encoded lists of the rules that are newer than the one with this id."""
+    columns: tuple[list[Any], list[Any], list[Any]] = [], [], []
+    # Few rows at a time never come before the garbage collector, which would double the time.
+    for rows in connection.execute(_LATER, {"known": known}).partitions(128):
+        for column, values in zip(columns, zip(*rows, strict=True), strict=True):
+            column.extend(values)
+    return columns
 
 
 def count_rules(connection: Connection) -> int:

@@ -1,10 +1,12 @@
 """The people whom one viewer may know of. Nothing hidden has a say in who they are or what they are called."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from findry.errors import UsageError
@@ -15,7 +17,7 @@ from findry.index.lru import LruCache
 from findry.index.traces import Part, Signature
 from findry.model import Contributor
 from findry.search.people.given_names import GIVEN_NAMES
-from findry.search.people.identities import Alias, handle_of, identify
+from findry.search.people.identities import Alias, Identity, handle_of, identify
 from findry.search.people.lists import Listed, list_state, people_settings, read_list
 from findry.search.people.names import Name, parse_name
 from findry.search.visibility.folding import threads
@@ -27,9 +29,37 @@ if TYPE_CHECKING:
     from findry.search.people.mentions import NameFinder
 
 T = TypeVar("T")
-_REMEMBERED_ROSTERS = 32
+_REMEMBERED_ROSTERS, _REMEMBERED_ALIASES = 32, 200_000
 _LONG_LIST, _FEW_KNOWN = 20, 0.1
 _YEAR = 365.25 * 86400
+
+
+class _Identified:
+    """Who is who among some aliases, whichever documents they come from."""
+
+    def __init__(self, aliases: Sequence[Alias], groups: Mapping[str, str]) -> None:
+        self.people: list[Identity] = identify(aliases, groups)
+        numbers = {id(alias): number for number, person in enumerate(self.people) for alias in person.aliases}
+        self.numbers = np.array([numbers.get(id(alias), -1) for alias in aliases], np.int64)
+        """Each alias's person, or -1."""
+
+    @cached_property
+    def finder(self) -> "NameFinder":
+        from findry.search.people.mentions import NameFinder
+
+        return NameFinder(self.people)
+
+    @cached_property
+    def by_handle(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for number, person in enumerate(self.people):
+            # A name in a script without spaces is one word, so it has no written forms.
+            unspaced = (each.shown for each in person.names if is_unspaced(each.shown))
+            addresses = (each.address for each in person.aliases if each.address)
+            foreign = (handle_of(each.shown) for each in person.names if person.is_stranger)
+            for handle in {handle_of(person.id), *person.handles, *addresses, *unspaced, *foreign}:
+                found.setdefault(handle, []).append(number)
+        return found
 
 
 class Roster:
@@ -57,11 +87,11 @@ class Roster:
             at_home = set(signatures[~self.is_foreign[visible.rows[credits.owners]]].tolist())
             for at, alias in aliases.items():
                 alias.is_stranger = at not in at_home and not alias.writes
-        self.people = identify([*aliases.values(), *listed], snapshot.entries(GROUPS, str))
-        numbers = {id(alias): number for number, person in enumerate(self.people) for alias in person.aliases}
-        self.person_of = np.full(len(census.signatures), -1)
+        self._identified = _identified(visible, [*aliases.values(), *listed])
+        self.people = self._identified.people
+        self.person_of = np.full(len(census.keys), -1)
         """By signature; -1 for what is no person, or is not readable."""
-        self.person_of[list(aliases)] = [numbers.get(id(alias), -1) for alias in aliases.values()]
+        self.person_of[list(aliases)] = self._identified.numbers[: len(aliases)]
         hidden = set(snapshot.entries(HIDDEN, bool)).union(*snapshot.entries(OPTED_OUT, list[str]).values())
         self.is_shown = np.array([not hidden or not each.is_among(hidden) for each in self.people], bool)
         people = self.person_of[signatures]
@@ -72,7 +102,7 @@ class Roster:
         self.work_parts: Ints = parts[own]
         self.output: Ints = np.bincount(self.work_people, minlength=len(self.people))
         self._collection, self._rules = snapshot.collection, snapshot.rules
-        dates = self._collection.columns["date"][visible.rows]
+        dates = snapshot.column("date")[visible.rows]
         dated = dates[dates != NO_DATE] if (dates != NO_DATE).any() else np.zeros(1)
         # Age is counted from the collection's own present, which a few wrong dates must not move.
         self._usual_date, self._present = np.quantile(dated, [0.5, 0.995], method="higher")
@@ -99,27 +129,13 @@ class Roster:
             self._remembered[key] = compute()
         return self._remembered[key]  # type: ignore[no-any-return]
 
-    @cached_property
+    @property
     def finder(self) -> "NameFinder":
-        from findry.search.people.mentions import NameFinder
-
-        return NameFinder(self.people)
-
-    @cached_property
-    def _by_handle(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
-        for number, person in enumerate(self.people):
-            # A name in a script without spaces is one word, so it has no written forms.
-            unspaced = (each.shown for each in person.names if is_unspaced(each.shown))
-            addresses = (each.address for each in person.aliases if each.address)
-            foreign = (handle_of(each.shown) for each in person.names if person.is_stranger)
-            for handle in {handle_of(person.id), *person.handles, *addresses, *unspaced, *foreign}:
-                found.setdefault(handle, []).append(number)
-        return found
+        return self._identified.finder
 
     def called(self, text: str, *, hidden_too: bool = False) -> list[int]:
         """Find those whose id, address or name this is, the most active first."""
-        found = set(self._by_handle.get(handle_of(text), ()))
+        found = set(self._identified.by_handle.get(handle_of(text), ()))
         if exact := [each for each in found if self.people[each].id == text != self.people[each].name]:
             found = set(exact)
         elif name := parse_name(text):
@@ -192,6 +208,18 @@ def roster_of(visible: Visible) -> Roster:
     return rosters.recall(key, lambda: Roster(visible, read_list(visible, staff)))
 
 
+def _identified(visible: Visible, aliases: Sequence[Alias]) -> _Identified:
+    """Identify people, unless that was done for these very aliases. Most changes leave them as they were."""
+    groups = visible.entries(GROUPS, str)
+    key = blake2b(msgspec.msgpack.encode((aliases, groups))).digest()
+    known = visible.snapshot.inherit(_Identified, lambda: LruCache[_Identified](_REMEMBERED_ALIASES, _size))
+    return known.recall(key, lambda: _Identified(aliases, groups))
+
+
+def _size(identified: _Identified) -> int:
+    return 100 + len(identified.numbers)
+
+
 def contributors_in(visible: Visible) -> list[Contributor]:
     """List every way in which the readable documents give someone who wrote or received them."""
     census = visible.collection.census
@@ -201,18 +229,23 @@ def contributors_in(visible: Visible) -> list[Contributor]:
 
 
 def _aliases(census: Census, signatures: Ints, parts: Ints) -> dict[int, Alias]:
-    def counts(chosen: Ints) -> list[int]:
-        return np.bincount(chosen, minlength=len(census.signatures)).tolist()  # type: ignore[no-any-return]
+    def counts(chosen: Ints) -> Ints:
+        return np.bincount(chosen, minlength=len(census.keys))
 
-    documents, mentions = counts(signatures), counts(signatures[parts == Part.MENTION])
-    writings, roles = counts(signatures[parts <= Part.QUESTION]), counts(signatures[parts == Part.OWNER])
-    return {
-        at: Alias(
-            name, address, (name or address) * is_key, documents[at], writings[at] > 0, mentions[at] > 0, roles[at] > 0
-        )
-        for at, (name, address, is_key) in enumerate(census.signatures)
-        if documents[at]
-    }
+    used = np.flatnonzero(documents := counts(signatures))
+    kinds = parts <= Part.QUESTION, parts == Part.MENTION, parts == Part.OWNER
+    flags = ((counts(signatures[each])[used] > 0).tolist() for each in kinds)
+    aliases = {}
+    for at, count, *roles in zip(used.tolist(), _rounded(documents[used]).tolist(), *flags, strict=True):
+        name, address, is_key = census.signatures[at]
+        aliases[at] = Alias(name, address, (name or address) * is_key, count, *roles)
+    return aliases
+
+
+def _rounded(counts: Ints) -> Ints:
+    """Keep each count's three highest bits. They only rank aliases, and one more document then seldom changes any."""
+    dropped = np.maximum(np.frexp(counts)[1] - 3, 0)
+    return counts >> dropped << dropped  # type: ignore[no-any-return]
 
 
 def _stated_names(credits: Ragged, aliases: dict[int, Alias]) -> dict[int, list[tuple[Alias, Name]]]:

@@ -32,7 +32,7 @@ class RuleSets:
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._collection = snapshot.collection
+        self._collection, self._row_rules = snapshot.collection, snapshot.column("rule")
         self._rules = snapshot.rules
         self.ids, self.source_ids = self._rules.ids, self._rules.source_ids
         self.hidden: tuple[int, ...] = snapshot.withdrawn
@@ -76,7 +76,7 @@ class RuleSets:
     @cached_property
     def row_slots(self) -> NDArray[np.int32]:
         """Each row's slot. An extra last entry lets row -1 mean none."""
-        slots = np.append(self.slots(self._collection.columns["rule"]), len(self.ids)).astype(np.int32)
+        slots = np.append(self.slots(self._row_rules), len(self.ids)).astype(np.int32)
         slots[self._collection.rows_of(np.array(self.hidden, np.int64))] = len(self.ids)
         slots[self._collection.retired] = len(self.ids)
         return slots

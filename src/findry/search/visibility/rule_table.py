@@ -1,15 +1,15 @@
 """All rules, in order of id. A snapshot takes over those of the one before it, and reads only the new ones."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Mapping, Set
 from threading import Lock
 
 import numpy as np
+from numpy.typing import NDArray
 
 from findry.access.rule_index import RuleIndex
-from findry.access.rules import Rule
 from findry.index.arrays import Ints, Mask
-from findry.store.rules import NO_RULE, StoredRule, count_rules, decode_rule, rules_after
+from findry.store.rules import NO_RULE, StoredRule, count_rules, decode_lists, decode_rule, rules_after
 from findry.store.types import Connection
 
 _MOSTLY = 0.95
@@ -18,23 +18,26 @@ _MOSTLY = 0.95
 class RuleTable:
     """A rule stays encoded until it is asked for: there may be hundreds of thousands, and a search reads a few."""
 
-    def __init__(self, ids: Ints, source_ids: Ints, encoded: list[str], indexes: tuple[RuleIndex, ...] = ()) -> None:
-        self.ids, self.source_ids, self._encoded = ids, source_ids, encoded
+    def __init__(self, earlier: "RuleTable | None", ids: list[int], source_ids: list[int], encoded: list[str]) -> None:
+        """Make a table of an earlier one's rules, and then these."""
+        self.ids: Ints = np.array(ids, np.int64)
+        self.source_ids: Ints = np.array(source_ids, np.int64)
         # As objects, so that every viewer's tuple points to the same numbers.
-        self.id_objects = ids.astype(object)
+        self.id_objects: NDArray[np.object_] = np.array(ids, object)
         self.is_stated: Mask = np.fromiter(map(NO_RULE.__ne__, encoded), bool, len(encoded))
-        self._indexes = indexes
+        self._encoded: list[str] = earlier._encoded + encoded if earlier else encoded
+        self._indexes: tuple[RuleIndex, ...] = ()
         """Each covers the rules from where the one before it ends."""
         self._indexing = Lock()
+        if earlier:
+            for name in ("ids", "source_ids", "id_objects", "is_stated"):
+                setattr(self, name, np.append(getattr(earlier, name), getattr(self, name)))
+            self._indexes = tuple(each for each in earlier._indexes[:1] if each.size > _MOSTLY * len(self.ids))
 
     @staticmethod
     def current(connection: Connection, earlier: "RuleTable | None" = None) -> "RuleTable":
-        table = earlier or RuleTable(np.empty(0, np.int64), np.empty(0, np.int64), [])
-        if added := rules_after(connection, int(table.ids.max(initial=-1))):
-            ids, source_ids, encoded = zip(*added, strict=True)
-            kept = tuple(each for each in table._indexes[:1] if each.size > _MOSTLY * (len(table.ids) + len(ids)))
-            columns = np.append(table.ids, ids), np.append(table.source_ids, source_ids)
-            table = RuleTable(*columns, [*table._encoded, *encoded], kept)
+        ids, source_ids, encoded = rules_after(connection, int(earlier.ids.max(initial=-1)) if earlier else -1)
+        table = earlier if earlier and not ids else RuleTable(earlier, ids, source_ids, encoded)
         # Rules go only with their source, and then the numbers differ.
         return RuleTable.current(connection) if earlier and len(table.ids) != count_rules(connection) else table
 
@@ -63,8 +66,6 @@ class RuleTable:
         """Tell, for each rule, whether it admits the principals held in its source."""
         with self._indexing:
             if (indexed := sum(each.size for each in self._indexes)) < len(self.ids) or not self._indexes:
-                self._indexes += (RuleIndex(self._from(indexed)),)
+                lists = map(decode_lists, self._encoded[indexed:])
+                self._indexes += (RuleIndex(zip(self.source_ids[indexed:].tolist(), lists, strict=True)),)
         return np.concatenate([index.passed_by(principals) for index in self._indexes])
-
-    def _from(self, slot: int) -> Iterator[tuple[int, Rule | None]]:
-        return zip(self.source_ids[slot:].tolist(), map(decode_rule, self._encoded[slot:]), strict=True)

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from findry.index.collection import Collection
 from findry.index.engines.bitmaps import BitmapCache
@@ -62,9 +64,15 @@ class Snapshot:
         if isinstance(self.documents, TantivyReader):
             ids, columns, is_live = self.collection.ids, self.collection.columns, self.collection.is_live
             self.documents = FilterCache(self.documents, ids, columns, is_live, self._memory)
-        self.cached_documents = LruCache(_RECENT_DOCUMENT_BYTES, _rough_size)
+        shares_base = previous and previous.analysis_folders[:1] == folders[:1]
+        self._inherited: dict[object, Any] = previous._inherited if previous and shares_base else {}
+        self.cached_documents: LruCache[Document] = self.inherit(
+            Document, lambda: LruCache(_RECENT_DOCUMENT_BYTES, _rough_size)
+        )
         """By row. The same few long pages answer many queries, and unpacking one costs more than ranking it."""
-        self.cached_term_vectors: LruCache[TermVector] = LruCache(_RECENT_VECTOR_BYTES, _vector_size)
+        self.cached_term_vectors: LruCache[TermVector] = self.inherit(
+            TermVector, lambda: LruCache(_RECENT_VECTOR_BYTES, _vector_size)
+        )
         self._remembered: dict[object, Any] = {}
 
     @property
@@ -90,6 +98,19 @@ class Snapshot:
         if key not in self._remembered:
             self._remembered[key] = compute()
         return self._remembered[key]  # type: ignore[no-any-return]
+
+    def inherit(self, key: object, make: Callable[[], T]) -> T:
+        """Return a cache that all snapshots share until the next full analysis. So long, a row keeps its document."""
+        if key not in self._inherited:
+            self._inherited[key] = make()
+        return self._inherited[key]  # type: ignore[no-any-return]
+
+    def column(self, name: str) -> NDArray[Any]:
+        """Return one of `COLUMNS` as an array of its own, which is far quicker to read through. Do not change it."""
+        column, copies = self.collection.columns[name], self.inherit(Snapshot.column, dict[str, NDArray[Any]])
+        if len(known := copies.get(name, column[:0])) < len(column):
+            known = copies[name] = np.concatenate([known, column[len(known) :]])
+        return known[: len(column)]
 
 
 def _vector_size(vector: TermVector) -> int:

@@ -147,12 +147,12 @@ class Visible:
     @cached_property
     def _sizes(self) -> tuple[int, int, float]:
         """The numbers of readable documents and of the conversations among them, and the mean length."""
-        columns = self.collection.columns
-        lengths = self.snapshot.remember("lengths", lambda: columns["words"].copy())
-        chats = self.only(self.snapshot.remember("chats", lambda: np.flatnonzero(columns["type"] == b"chat")))
+        snapshot = self.snapshot
+        lengths = snapshot.column("words")
+        chats = self.only(snapshot.remember("chats", lambda: np.flatnonzero(snapshot.column("type") == b"chat")))
         in_chats = int(lengths[chats].sum())
         if not self.is_everything:
-            lengths = lengths[self.may_read(np.arange(len(lengths)))]
+            lengths = lengths.compress(self.may_read(np.arange(len(lengths))))
         excess = 1 - chat_weight(len(lengths), len(chats))
         mean = (int(lengths.sum()) - excess * in_chats) / max(len(lengths) - excess * len(chats), 1)
         return len(lengths), len(chats), max(mean, 1)
