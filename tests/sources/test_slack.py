@@ -239,5 +239,5 @@ def test_no_minute_has_more_requests_than_slack_allows(tmp_path, monkeypatch, me
     with SlackSource(SlackSettings(target="slack:acme", api_url="http://127.0.0.1/api")) as source:
         source.cache = tmp_path
         while clock[0] < 1e9 + 60:
-            sent.append(source.pay(f"http://127.0.0.1/api/{method}?limit=1", stopped))
+            sent.append(source.wait_for_budget(f"http://127.0.0.1/api/{method}?limit=1", stopped))
     assert 0.9 * published <= len(sent) - 1 <= published

@@ -150,7 +150,7 @@ def test_a_path_that_piles_up_ends(site, varies):
 
 
 def test_a_large_wiki_with_few_words_stays_whole(site, monkeypatch):
-    monkeypatch.setitem(traps.RUNS, traps.Yield.NEW_NUMBERS, (100, 20))
+    monkeypatch.setitem(traps.RUNS, traps.Novelty.NEW_NUMBERS, (100, 20))
 
     def article(request):
         number = int(request.query["id"])

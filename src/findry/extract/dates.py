@@ -15,7 +15,7 @@ _MONTH_ONLY = re.compile(r"[A-Z]+\.?,? \d{4}")
 
 
 def parse_date(text: str) -> int | None:
-    """Seconds since 1970 for ISO 8601 (even `2006` or `1960-04`), RFC 2822, `May 3, 2020` or `25/12/2024`.
+    """Return seconds since 1970 for ISO 8601 (even `2006` or `1960-04`), RFC 2822, `May 3, 2020` or `25/12/2024`.
 
     A time without a zone is UTC. None if it is no date, or could be two (01/02/2024).
     """

@@ -15,12 +15,12 @@ _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 
 
 def decode(data: bytes, charset: str = "") -> str:
-    """Plain text, in which a `<meta>` tag declares nothing. `charset` is what a header says, if anything."""
+    """Decode plain text, in which a `<meta>` tag declares nothing. `charset` is what a header says, if anything."""
     return decode_markup(data, charset or whatwg.autodetect_encoding(data))
 
 
 def decode_markup(data: bytes, charset: str = "") -> str:
-    """HTML or XML, which may declare its own encoding."""
+    """Decode HTML or XML, which may declare its own encoding."""
     encoding = whatwg.detect_encoding(data, charset)
     text = whatwg.decode(data, encoding).removeprefix("\ufeff")
     if text.isascii() or encoding.startswith("UTF"):
@@ -39,7 +39,7 @@ def read_text(blob: Blob) -> tuple[str, str]:
 
 
 def read_markup(blob: Blob) -> tuple[str, str]:
-    """The same for HTML and XML."""
+    """Read HTML or XML, and the problem to record if it was too long to read."""
     data, cut = _read_start(blob)
     return decode_markup(data, charset_of(blob.media_type)), cut
 

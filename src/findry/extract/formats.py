@@ -35,7 +35,7 @@ def all_formats() -> tuple[Format, ...]:
 
 
 def choose_format(blob: Blob) -> Format | None:
-    """The content decides where it is unmistakable; then the media type; then the extension."""
+    """Choose a format by the content where that is unmistakable, then by the media type, then by the extension."""
     head = blob.stream.read(_HEAD_BYTES)
     sniffed = next((each for sniff, each in _sniffers() if sniff(head, blob.stream)), None)
     blob.stream.seek(0)

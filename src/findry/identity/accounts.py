@@ -101,7 +101,7 @@ class Accounts:
         administrator: bool = False,
         link: str | None = None,
     ) -> Account:
-        """Without a password, nobody can sign in to it until an invitation is accepted."""
+        """Add an account. Without a password, nobody can sign in to it until an invitation is accepted."""
         self.check_name(name)
         if self.find(name):
             raise UsageError(f"There is already an account called {name}.")

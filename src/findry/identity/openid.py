@@ -99,7 +99,7 @@ class Provider:
         return identity_from(claims, self._settings), self._sign_out_url(grant)
 
     def _sign_out_url(self, grant: _Grant) -> str:
-        """Okta requires the ID token. No way back is asked for, since providers refuse one that is not registered."""
+        """Return the provider's URL for signing out. It names no way back, since an unregistered one is refused."""
         if not (endpoint := self._metadata.end_session_endpoint).startswith(("https://", "http://")):
             return ""
         hints = urlencode({"id_token_hint": grant.id_token, "client_id": self._settings.client_id})
@@ -144,7 +144,7 @@ class Provider:
 
 
 def identity_from(claims: dict[str, Any], settings: ProviderSettings) -> Identity:
-    """An address counts only if it is verified, and a login only from the claim that the owner named."""
+    """Make an identity of the claims. Only a verified address counts, and only the login claim that was set."""
     email = str(claims.get("email") or "").lower()
     verdicts = {str(claims[name]).lower() for name in ("email_verified", "xms_edov") if name in claims}
     # Anyone can open a Google account with an address that they once had. Google vouches only for those that it hosts.

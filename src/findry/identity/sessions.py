@@ -27,7 +27,7 @@ _SWEEP_SECONDS, _CLOCK_SKEW_SECONDS = 3600, 300
 
 
 def digest(secret: str) -> str:
-    """Secrets that Findry makes are long and random, so a fast hash is enough."""
+    """Hash a secret. Those that Findry makes are long and random, so a fast hash is enough."""
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 

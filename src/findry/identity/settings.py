@@ -83,7 +83,7 @@ class DirectorySettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def is_among(viewer: Viewer, names: tuple[str, ...]) -> bool:
-    """Names are written as readers are, or as `@example.org` for everyone with an address there."""
+    """Tell whether a viewer is among these names, each a reader or `@example.org` for all with such an address."""
     return any(
         any(each.startswith("user:") and each.endswith(name.lower()) for each in viewer.principals)
         if name.startswith("@")

@@ -35,7 +35,7 @@ def excluded_by(patterns: Sequence[str], path: str, *, ignore_case: bool = False
 
 
 def _comparable(text: str, ignore_case: bool) -> str:
-    """A Mac writes an accent as a character of its own, and a keyboard does not."""
+    """Normalise a name. A Mac writes an accent as a character of its own, and a keyboard does not."""
     return normalize("NFC", text.lower() if ignore_case else text)
 
 

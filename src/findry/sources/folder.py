@@ -187,7 +187,7 @@ def _holds_collection(path: Path) -> bool:
 
 
 def _recording_url(path: bytes) -> str:
-    """For `talk.vtt` or `talk.en.srt`, the recording beside it, at which its hits open."""
+    """Return the URL of the recording beside `talk.vtt` or `talk.en.srt`, at which its hits open."""
     if not path.lower().endswith(_SUBTITLES):
         return ""
     stem = os.path.splitext(path)[0]

@@ -43,7 +43,7 @@ _REDIRECTS = {301, 302, 303, 307, 308}
 
 Credentials = Callable[[], Mapping[str, str]]
 """Gives the headers for one request. It is called for each attempt, so it can renew a token."""
-Toll = Callable[[str, threading.Event], None]
+RateLimiter = Callable[[str, threading.Event], None]
 """Waits until a budget allows one attempt at a URL, or until the event says that the client is closed."""
 
 
@@ -109,11 +109,12 @@ class Client:
         settings: HttpSettings,
         *,
         agent: str = AGENT,
-        toll: Toll | None = None,
+        rate_limiter: RateLimiter | None = None,
         is_throttled: Callable[[Response], bool] = lambda _: False,
     ) -> None:
         """A reply for which `is_throttled` holds counts as a 429."""
-        self._settings, self._agent, self._toll, self._is_throttled = settings, agent, toll, is_throttled
+        self._settings, self._agent = settings, agent
+        self._rate_limiter, self._is_throttled = rate_limiter, is_throttled
         self._credentials: dict[str, Credentials] = {}
         self._servers: dict[str, _Server] = {}
         self._lock = threading.Lock()
@@ -148,8 +149,8 @@ class Client:
             attempt += 1
             backoff = FIRST_BACKOFF * 2 ** (attempt - 1)
             may_repeat = method != "POST" and pace.worth_retrying
-            if self._toll:
-                self._toll(url, self._watchdog.stopped)
+            if self._rate_limiter:
+                self._rate_limiter(url, self._watchdog.stopped)
             try:
                 with pace:
                     started = time.monotonic()
@@ -192,7 +193,7 @@ class Client:
             self._watchdog.stopped.wait(backoff)
 
     def close(self) -> None:
-        """Requests that are waiting or under way end promptly, with a `SourceError`."""
+        """Close the connections. Requests that are waiting or under way end promptly, with a `SourceError`."""
         with self._lock:
             for server in self._servers.values():
                 server.pace.rest(math.inf, "the sync was stopped")

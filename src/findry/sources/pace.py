@@ -75,7 +75,7 @@ class Pace:
             self._gap = self._gap * 0.95 if self._gap > 0.002 else 0.0
 
     def strained(self, pause: float) -> None:
-        """A request failed or was refused. Nobody asks for anything during `pause`."""
+        """Halve the requests at once after one has failed or was refused, and start none during `pause`."""
         with self._changed:
             self.window = max(1.0, self.window / 2)
             self._next_start = max(self._next_start, monotonic() + pause)
@@ -86,14 +86,14 @@ class Pace:
             self._next_start = max(self._next_start, monotonic() + seconds)
 
     def limited(self, asked_at: float) -> None:
-        """A request that was made at this time ran into a limit on the rate."""
+        """Double the gap, since a request that was made at this time ran into a limit on the rate."""
         with self._changed:
             # Refusals come in bursts, and one from before the last slowing says nothing new.
             if asked_at > self._slowed_at:
                 self._gap, self._slowed_at = min(LONGEST_GAP, max(0.02, self._gap * 2)), monotonic()
 
     def failed(self, reason: str, *, shut_out: bool) -> None:
-        """A request failed for good. `shut_out`: the whole server is absent or turns us away."""
+        """Count a request that failed for good. `shut_out`: the whole server is absent or turns us away."""
         with self._changed:
             self._failures += 1
             self._shut_out = self._shut_out + 1 if shut_out else 0

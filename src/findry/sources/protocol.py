@@ -24,7 +24,7 @@ class SourceSettings(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fi
     exclude: Annotated[list[str], Meta(description="Patterns of items to leave out.")] = []
 
     def __post_init__(self) -> None:
-        """A later sync may start in another folder, so the paths of `..._file` and of secrets are made absolute."""
+        """Make the paths of `..._file` and of secrets absolute, since a later sync may start in another folder."""
         for name in self.__struct_fields__:
             if isinstance(value := getattr(self, name), str) and value:
                 if name.endswith("_file"):
@@ -222,7 +222,7 @@ class Source(ABC, Generic[S]):
         return None
 
     def forget(self) -> None:
-        """The source is being removed: delete whatever it keeps outside `cache`."""
+        """Delete whatever the source keeps outside `cache`, as it is being removed."""
 
     def close(self) -> None:
         """Release connections. Calls to `list` and `open` that are waiting should end promptly."""

@@ -18,7 +18,7 @@ _HOW = "Put it in an environment variable or a file, and give env:NAME or file:P
 
 
 def reveal(reference: str) -> str:
-    """The secret itself. It is read on each call, so that a rotated one is picked up."""
+    """Return the secret itself. It is read on each call, so that a rotated one is picked up."""
     kind, _, place = reference.partition(":")
     if kind == "env":
         value, missing = os.environ.get(place, ""), f"The environment variable {place} is not set, or empty."
@@ -32,7 +32,7 @@ def reveal(reference: str) -> str:
 
 
 def refuse_password(url: str) -> None:
-    """Call this on each URL in settings, before anything stores or prints it."""
+    """Raise if a URL holds a password. Call it on each URL in settings, before that is stored or printed."""
     if _PASSWORD_IN_URL.match(url.strip()):
         raise UsageError(f"A password cannot be part of a URL, which is stored and shown. {_HOW}")
 

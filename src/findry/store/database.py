@@ -73,7 +73,7 @@ def _had_catalog(layout: Layout, *, is_file: bool) -> bool:
 
 
 def _lost(catalog: object, layout: Layout) -> FindryError:
-    """A new catalog would silently lack the accounts, the pushed documents and what was suppressed."""
+    """Refuse to replace a lost catalog, since a new one would silently lack accounts, pushes and suppressions."""
     return FindryError(
         f"The catalog {catalog} is missing or empty. Put a backup in its place (findry restore FILE --replace), "
         f"or delete {layout.data} to start again."

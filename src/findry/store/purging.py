@@ -38,7 +38,7 @@ def _exclude_items(connection: Connection, source: sa.Row[Any], cover: Suppressi
 
 
 def _erase_pushes(connection: Connection, source: sa.Row[Any], cover: SuppressionMatcher) -> None:
-    """Also those that no sync has taken up yet."""
+    """Erase the covered pushes, also those that no sync has taken up yet."""
     mine = pushed.c.target == source.target
     named = connection.execute(sa.select(*pushed.c["key", "url"]).where(mine))
     erased = dict.fromkeys(DELETED, sa.null())

@@ -99,14 +99,14 @@ def _is_below(name: str, folders: set[str]) -> bool:
 
 
 def plain_name(name: str) -> str:
-    """The same for a URL as a browser shows it and as it is stored, and for a path and its file URL."""
+    """Normalise a name, so that a URL as shown equals the stored one, and a path equals its file URL."""
     if "://" in name:
         name = unquote(_SCHEME.sub("", name))
     return name if name.isascii() else normalize("NFC", name)
 
 
 def _caseless(text: str) -> str:
-    """Equal for all that a pattern takes as equal when it ignores case, such as the four kinds of i."""
+    """Fold case as widely as a pattern that ignores case does, which takes four kinds of i as equal."""
     return text.replace("İ", "i").upper().casefold().encode(errors="replace").decode()
 
 

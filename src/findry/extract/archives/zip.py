@@ -42,7 +42,7 @@ def extract(blob: Blob) -> Iterator[Document]:
 
 
 def member_names(entries: list[zipfile.ZipInfo]) -> list[str]:
-    """Names that are not marked as Unicode are in the code page of the machine that packed them."""
+    """Return the members' names. Those not marked as Unicode are in the code page of the packing machine."""
     names = [entry.filename for entry in entries]
     legacy: dict[int, bytes] = {}
     for index, entry in enumerate(entries):
@@ -59,7 +59,7 @@ def member_names(entries: list[zipfile.ZipInfo]) -> list[str]:
 
 
 def _decode_names(written: bytes) -> str:
-    """Western Windows writes DOS code page 850, in which a few accented letters stand among plain ones."""
+    """Decode names. Western Windows writes code page 850, with a few accented letters among plain ones."""
     western = written.decode("cp850")
     accented = [letter for letter in western if not letter.isascii()]
     if _DOS_LETTERS.issuperset(accented) and len(accented) * 3 <= len(western):

@@ -62,7 +62,7 @@ class Probe(Struct):
 
 @contextmanager
 def as_file(stream: BinaryIO) -> Iterator[IO[bytes]]:
-    """FFmpeg has to seek, since an MP4's index is often at its end. Only what is not a file yet is copied."""
+    """Give a stream as a file, copied if need be. FFmpeg has to seek, since an MP4's index is often at its end."""
     if isinstance(getattr(stream, "raw", stream), io.FileIO):
         yield stream
         return

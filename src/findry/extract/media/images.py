@@ -96,7 +96,7 @@ def _described(image: Image.Image) -> Document:
 
 
 def _may_hold_text(image: Image.Image, embedded: bool) -> bool:
-    """Icons, logos and ornaments are many, and each would cost a run of Tesseract."""
+    """Tell whether a picture is worth OCR. Icons and logos are many, and each would cost a run of Tesseract."""
     pixels = image.width * image.height
     if min(image.size) < 16 or max(image.size) < 130:
         return False
@@ -145,7 +145,7 @@ def _origin(image: Image.Image) -> Origin:
 
 
 def _pages(image: Image.Image) -> Iterator[Image.Image]:
-    """The frames of an animation are not pages."""
+    """Yield a TIFF's pages, or else the picture itself. The frames of an animation are not pages."""
     frames = ImageSequence.Iterator(image) if image.format == "TIFF" else [image]
     for _, page in zip(range(MOST_PAGES), frames, strict=False):
         if page.width * page.height > MOST_PIXELS:

@@ -48,9 +48,9 @@ class _Word(NamedTuple):
 def recognise_pages(
     blob: Blob, render: Callable[[], Iterator[bytes]], origin: Origin = "paper", chosen: str = ""
 ) -> Pages:
-    """Needs `may_run("ocr", blob)`. `render` yields PGM, PPM or PNG, and is not called for known content.
+    """Return each page's text. Needs `may_run("ocr", blob)`.
 
-    `chosen` says which pages it yields, if not all.
+    `render` yields PGM, PPM or PNG, and is not called for known content. `chosen` names its pages, if not all.
     """
     if missing := missing_for("ocr"):
         raise Unreadable(missing)
@@ -128,7 +128,7 @@ def _text(words: list[_Word]) -> str:
 
 
 def _writing(line: list[_Word]) -> list[_Word]:
-    """Judged by the line first, so that a name or code that Tesseract doubts stays among sure neighbours."""
+    """Return a line's real words. It is judged whole first, so that a doubted name stays among sure neighbours."""
     letters = [word.confidence for word in line for letter in word.text if letter.isalnum()]
     if len(letters) >= 3 and sum(letters) / len(letters) >= (_SURE if len(letters) < 8 else _PLAUSIBLE):
         return line

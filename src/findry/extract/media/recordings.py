@@ -67,7 +67,7 @@ def _subtitle_tracks(file: IO[bytes], probe: ffmpeg.Probe) -> list[list[Cue]]:
 
 
 def _has_subtitle_file(blob: Blob) -> bool:
-    """`talk.vtt` beside `talk.mp4` on this machine is indexed in its own right, and is better than a transcript."""
+    """Tell whether `talk.vtt` lies beside `talk.mp4`. It is indexed itself, and is better than a transcript."""
     if blob.depth or not blob.url.startswith("file:///"):
         return False
     stem = os.path.splitext(unquote(blob.url.removeprefix("file://"), errors="surrogateescape"))[0]

@@ -78,7 +78,7 @@ def _listen(model: Any, file: IO[bytes]) -> Transcript:
 
 
 def _cues(segment: Any, offset: float) -> Iterator[Cue]:
-    """A segment can last half a minute, and a hit should open nearer than that."""
+    """Cut a segment into short cues. It can last half a minute, and a hit should open nearer than that."""
     for _, group in groupby(segment.words, key=lambda word: (word.start - segment.start) // _CUE_SECONDS):
         words = list(group)
         if text := "".join(word.word for word in words).strip():
@@ -86,7 +86,7 @@ def _cues(segment: Any, offset: float) -> Iterator[Cue]:
 
 
 def _windows(stretches: Iterator[bytes]) -> Iterator[tuple[float, NDArray[np.float32]]]:
-    """Minutes of sound at a time, with their start. Each ends at a quiet moment, to halve no word."""
+    """Yield minutes of sound at a time, with their start. Each ends at a quiet moment, to halve no word."""
     start, samples = 0, np.empty(0, np.float32)
     for stretch in stretches:
         if len(samples):

@@ -79,7 +79,7 @@ def _voices(start: float, end: float, payload: str) -> Iterator[Cue]:
 
 
 def _with_written_speakers(cues: list[Cue]) -> list[Cue]:
-    """Meeting tools start nearly every cue with "Name: ", which would cut each phrase that spans two."""
+    """Move a leading "Name: " from each cue's text to its speaker, so that it cuts no phrase that spans two cues."""
     matches = [None if cue.speaker else _NAMED.fullmatch(cue.text) for cue in cues]
     named = [match if match and len(match[1].split()) <= 5 else None for match in matches]
     if len(cues) < 2 or sum(map(bool, named)) < 0.7 * len(cues):
@@ -91,7 +91,7 @@ def _with_written_speakers(cues: list[Cue]) -> list[Cue]:
 
 
 def _unrolled(cues: list[Cue]) -> Iterator[Cue]:
-    """Live captions show the last lines again above the new one, or the same line with a word more."""
+    """Drop the repeats of live captions, which show the last lines again, or the same line with a word more."""
     previous = None
     for cue in cues:
         text = cue.text

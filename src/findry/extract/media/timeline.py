@@ -29,7 +29,7 @@ def clock(seconds: float) -> str:
 
 
 def append_timeline(document: Document, cues: list[Cue], chapters: Iterable[Chapter] = ()) -> None:
-    """Cues run on within a paragraph, since a caption ends where the screen is full, even in mid-phrase."""
+    """Append cues and chapters as paragraphs. Cues run on, since a caption may end in mid-phrase."""
     pieces, length, paragraph_start = [document.text], len(document.text), 0
     previous: Cue | None = None
     events: list[Chapter | Cue] = [*chapters, *cues]

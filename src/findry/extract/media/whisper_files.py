@@ -105,7 +105,7 @@ class _Weights:
         owner.layer_norm.gamma, owner.layer_norm.beta = self._get(f"{name}.weight"), self._get(f"{name}.bias")
 
     def _set(self, layer: Any, *names: str) -> None:
-        """Several names are stacked into one layer. Keys have no bias in Whisper, which is a bias of zero."""
+        """Stack these arrays into one layer. Keys have no bias in Whisper, which is a bias of zero."""
         weights = [self._get(f"{name}.weight") for name in names]
         biases = [
             self._get(f"{name}.bias") if f"model.{name}.bias" in self._names else np.zeros(len(each), np.float32)

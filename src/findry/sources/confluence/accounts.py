@@ -80,5 +80,5 @@ class Accounts:
 
 
 def _is_active_person(user: User) -> bool:
-    """A deactivated account stays in its groups."""
+    """Tell a working account from an app, and from a deactivated one, which stays in its groups."""
     return user.account_type != "app" and user.account_status in (None, "active")

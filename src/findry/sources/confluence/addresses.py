@@ -19,14 +19,14 @@ class Addresses:
         self._ids: dict[tuple[str, str], str] = {}
 
     def learn(self, space: str, title: str, page_id: str) -> None:
-        """The empty title stands for the space's home page."""
+        """Note a page's title. The empty title stands for the space's home page."""
         self._ids[space.lower(), title.lower()] = page_id
 
     def id_of(self, space: str, title: str) -> str | None:
         return self._ids.get((space.lower(), title.lower()))
 
     def of_page(self, page_id: str) -> str:
-        """Unlike the one in the address bar, it stays when the page is renamed or moved."""
+        """Return a page's URL. Unlike the one in the address bar, it stays when the page is renamed or moved."""
         return f"{self._base}/pages/viewpage.action?pageId={quote(page_id)}"
 
     def of_comment(self, page_id: str, comment_id: str) -> str:

@@ -56,10 +56,10 @@ class Restrictions:
         self._down_to: dict[str, list[str]] = {}
         self._own: dict[str, Rule | SourceError] = {}
 
-    def on(self, page: Piece) -> Rule:
+    def rule_for(self, page: Piece) -> Rule:
         """Return the restrictions that apply to a page. Raises `SourceError` if any one of them is unknown."""
         rule = OPEN
-        for content_id in self.line_of(page):
+        for content_id in self.with_ancestors(page):
             if content_id not in self._own:
                 try:
                     self._own[content_id] = self._read(content_id)
@@ -70,21 +70,23 @@ class Restrictions:
             rule = rule & own if own.lists else rule
         return rule
 
-    def known_on(self, line: Iterable[str]) -> Rule:
+    def known_rule(self, line: Iterable[str]) -> Rule:
         """Return what this listing has learnt of the ancestors of a page that it did not reach."""
         rule = OPEN
         for content_id in line:
             try:
                 known = (
-                    self.on(self._pages[content_id]) if content_id in self._pages else self._own.get(content_id, OPEN)
+                    self.rule_for(self._pages[content_id])
+                    if content_id in self._pages
+                    else self._own.get(content_id, OPEN)
                 )
             except SourceError:
                 return NOBODY
             rule &= known if isinstance(known, Rule) else NOBODY
         return rule
 
-    def line_of(self, page: Piece) -> list[str]:
-        """The page and all above it, even if the list of a deep page's ancestors stops short of the top."""
+    def with_ancestors(self, page: Piece) -> list[str]:
+        """Return the page and all above it, even if the list of a deep page's ancestors stops short of the top."""
         line = [page.id]
         for content_id in line:
             if content_id in self._pages:
@@ -111,7 +113,7 @@ class Restrictions:
         return above + self._down_to[parent]
 
     def _read(self, content_id: str) -> Rule:
-        """A folder or whiteboard can be an ancestor too, and is not among the pages."""
+        """Read one restriction. A folder or whiteboard can be an ancestor too, and is not among the pages."""
         page = self._pages.get(content_id)
         listed = page and page.restrictions and page.restrictions.read and page.restrictions.read.restrictions
         if listed and listed.user and listed.group and not listed.user.is_full and not listed.group.is_full:
@@ -119,7 +121,7 @@ class Restrictions:
         return self._rule(*self._wiki.restriction(content_id))
 
     def _rule(self, users: list[User], groups: list[Group]) -> Rule:
-        """A restriction to someone who has been deleted is still a restriction."""
+        """Turn a restriction into a rule. One that names only someone who has been deleted admits nobody."""
         if not users and not groups:
             return OPEN
         named = [accounts.account(user.id) for user in users if user.id]

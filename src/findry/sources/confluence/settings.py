@@ -29,7 +29,7 @@ class ConfluenceSettings(AtlassianSettings, kw_only=True):
 
 
 def settings_for(target: str) -> ConfluenceSettings | None:
-    """Any address inside a space, as a browser shows it, stands for the space."""
+    """Return the settings for a wiki's URL. Any address inside a space stands for the space."""
     if not (parts := _TARGET.fullmatch(target)):
         return None
     origin = parts["origin"].lower()

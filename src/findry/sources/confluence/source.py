@@ -20,7 +20,7 @@ from findry.sources.confluence.storage import as_html
 from findry.sources.confluence.wiki import Wiki
 from findry.sources.content import Content
 from findry.sources.findings import attempt, some_of
-from findry.sources.hosted.rest import Unintelligible, is_refusal, segment, verdict_on
+from findry.sources.hosted.rest import Unintelligible, gone_or_withheld, is_refusal, segment
 from findry.sources.hosted.source import HostedSource
 from findry.sources.protocol import Check, Complete, Container, Failure, Gone, Guide, Item, Listed, Opened
 
@@ -154,7 +154,7 @@ class Confluence(HostedSource[ConfluenceSettings]):
         try:
             body = self._wiki.download(page_id, attachment_id, name)
         except SourceError as error:
-            return verdict_on(name, error)
+            return gone_or_withheld(name, error)
         return Content(body=body, name=name, date=date, people=(author,) if author else ())
 
     def _people(self, piece: Piece) -> tuple[Contributor, ...]:

@@ -34,7 +34,7 @@ class SpaceListing:
         self._pages: dict[str, Piece] = {}
 
     def run(self, key: str, parts: Parts, memo: Path) -> Iterator[Listed]:
-        """A restriction must reach all below it even if the listing breaks off.
+        """List the space. A restriction must reach all below it even if the listing breaks off.
 
         So what lies on a page is in a container, and `memo` keeps the ancestors of each page.
         """
@@ -54,8 +54,8 @@ class SpaceListing:
             self._addresses.learn(self._space.key, page.title or page.id, page.id)
             rule: Rule | str
             try:
-                lines[page.id] = restrictions.line_of(page)[1:]
-                rule = self._admitted & restrictions.on(page)
+                lines[page.id] = restrictions.with_ancestors(page)[1:]
+                rule = self._admitted & restrictions.rule_for(page)
             except SourceError as error:
                 rule = f"its restrictions cannot be read: {error}"
             yield self._listed(page, page, rule)
@@ -66,7 +66,7 @@ class SpaceListing:
         keep(memo, lines, older_will_do=True)
         if interruption:
             for page_id in lines.keys() - self._pages.keys():
-                if (known := restrictions.known_on(lines[page_id])).lists:
+                if (known := restrictions.known_rule(lines[page_id])).lists:
                     yield Failure(f"page/{page_id}", str(interruption), known)
                     parts[below := f"{key}/page/{page_id}"] = interruption
                     yield Container(below, self._admitted & known)
@@ -85,7 +85,7 @@ class SpaceListing:
                 yield piece
 
     def _find_home(self) -> None:
-        """A search that misses even the home page is no evidence that the pages are gone."""
+        """Note the home page, and raise if the search misses even that: it then proves no page gone."""
         space = self._space
         if not (home := space.homepage_id or (space.homepage and space.homepage.id)):
             return
@@ -101,7 +101,7 @@ class SpaceListing:
         raise SourceError(f"the search of Confluence finds no page in {space.key}, as when its index is being rebuilt")
 
     def _reason_to_skip(self, page: Piece, attachment: str) -> str:
-        """A path may start with any of the space's keys, and may name or skip the folders on the way."""
+        """Match the exclusions. A path may start with any of the space's keys, and may name or skip folders."""
         above = [self._pages.get(str(each.id), each) for each in page.ancestors or ()]
         lines = {
             "/".join(filter(None, (*(each.title for each in line), page.title, attachment)))

@@ -49,7 +49,7 @@ class Wiki:
         self._api = Api("Confluence", base, client, lambda _: settings.authorisation("Confluence"))
 
     def sign_in(self) -> User:
-        """A token that has lapsed can count as no token, and Confluence then shows only what is public."""
+        """Return the token's account. A lapsed token can count as none, and then shows only what is public."""
         user = self._api.get(self._api.url("rest/api/user/current"), User)
         if user.type == "anonymous" or not user.id:
             message = "Confluence does not accept the token, and takes Findry for an anonymous visitor"
@@ -111,7 +111,7 @@ class Wiki:
         return self._each("rest/api/group", Group, {})
 
     def group_id(self, group: Group) -> str:
-        """Data Center knows a group by its name, in any case."""
+        """Return a group's id. Data Center knows a group by its name, in any case."""
         return (group.id or "") if self.is_cloud else (group.name or "").lower()
 
     def members(self, group: Group) -> list[User]:
@@ -131,7 +131,7 @@ class Wiki:
         )
 
     def address(self, user: User) -> str | None:
-        """Data Center's REST API leaves addresses out. The profiles that it serves to phones have them."""
+        """Return an address in Data Center, whose REST API leaves it out, from the profile served to phones."""
         return self._about(
             user, self._api.url(f"rest/mobile/1.0/profile/{segment(user.username or '')}"), Profile
         ).email
@@ -172,7 +172,7 @@ class Wiki:
         }
 
     def ancestors(self, page_id: str) -> list[str]:
-        """Cloud: of every type."""
+        """Return the ids of a page's ancestors in Cloud, with folders and whiteboards."""
         # This list has no second page, so a shorter one would lose ancestors.
         url = self._api.url(f"api/v2/pages/{segment(page_id)}/ancestors", {"limit": _PAGE_SIZE})
         found = [each.id for page in self._api.pages(url, Results[Child], self._next) for each in page.results]
@@ -204,7 +204,7 @@ class Wiki:
         return users, groups
 
     def may_view(self, content_id: str, account_id: str) -> bool:
-        """Cloud: ask Confluence itself, which weighs the site's, the space's and the page's permissions."""
+        """Ask Cloud itself, which weighs the site's, the space's and the page's permissions."""
         url = self._api.url(f"rest/api/content/{segment(content_id)}/permission/check")
         question = {"subject": {"type": "user", "identifier": account_id}, "operation": "read"}
         return self._api.post(url, question, PermissionCheck).has_permission
@@ -235,7 +235,7 @@ class Wiki:
 
 
 def quoted(text: str) -> str:
-    """A value in CQL."""
+    """Quote a value for CQL."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 

@@ -59,7 +59,7 @@ class Clone:
         self._blobs: subprocess.Popen[bytes] | None = None
 
     def update(self) -> tuple[str, str, str]:
-        """The branch, its newest commit, and the one that was fetched before, if any."""
+        """Fetch the branch. Return its name, its newest commit, and the one that was fetched before, if any."""
         remote = self._remote_configuration()
         branch, tip = self._ask(remote)
         if not self._folder.exists():
@@ -215,7 +215,7 @@ def _object(output: IO[bytes]) -> Iterator[bytes]:
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
-    """With its helpers. They are asked, not forced, so that they remove their lock files."""
+    """End a command with its helpers. They are asked, not forced, so that they remove their lock files."""
     if process.returncode is None:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGTERM)

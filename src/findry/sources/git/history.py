@@ -40,7 +40,7 @@ class Commit:
 
     @property
     def is_bare_merge(self) -> bool:
-        """Git wrote its message, which says nothing."""
+        """Whether it is a merge with only the message that Git wrote."""
         return not self.paths and self.message.startswith("Merge ") and "\n" not in self.message.strip()
 
     def record(self, exclude: Sequence[str]) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class Commit:
 
 
 def commits(clone: Clone, *span: str) -> Generator[Commit]:
-    """Newest first. A merge changes no paths of its own."""
+    """Yield the commits in a range, newest first. A merge changes no paths of its own."""
     commit = None
     with closing(clone.entries("log", "-z", "--name-only", *_PLAIN, _FORMAT, *span, "--")) as entries:
         for entry in entries:

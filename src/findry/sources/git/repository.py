@@ -82,7 +82,7 @@ class Repository(Source[RepositorySettings]):
         return SuppressionMatcher([*renamed, *(each for each in purges if each.source in ("", *own))])
 
     def _notice(self, *names: str) -> None:
-        """Git cannot fetch a history without one of its files, so a clone that has a purged one is not kept."""
+        """Have the clone deleted if one of these names is purged. Git cannot fetch a history without it."""
         self._holds_purged = self._holds_purged or self._purged.holds(None, *names)
 
     @cached_property

@@ -110,7 +110,7 @@ class GoogleDrive(GoogleSource[DriveSettings]):
         yield attempt("shared drives", read_shared, "`admin` needs the privilege Drive and Docs > Settings.")
         yield from (Check("shared drives", "warning", note) for note in self.notes())
 
-    def pay(self, url: str, stopped: threading.Event) -> None:
+    def wait_for_budget(self, url: str, stopped: threading.Event) -> None:
         if units := next((units for pattern, units in _COSTS if pattern.search(url)), 0):
             self.spend("project", self.share_of(_A_MINUTE, _A_DAY), units, stopped)
 
@@ -156,7 +156,7 @@ class GoogleDrive(GoogleSource[DriveSettings]):
         raise Denied("it has no active member in the organisation")
 
     def _api_of(self, kind: str, drive_id: str) -> Api:
-        """An original is also opened outside a sync, when nothing has been listed."""
+        """Return the API for a drive, even outside a sync, as when an original is opened."""
         if drive := self._drives.get(f"{kind}/{drive_id}"):
             return drive.api
         if kind == "drives":

@@ -13,7 +13,7 @@ from findry.extract.dates import parse_date
 from findry.model import Contributor, Role
 from findry.sources.content import Content, LocalFile
 from findry.sources.google.api import Page, Reply, pages
-from findry.sources.hosted.rest import Api, Declined, segment, verdict_on
+from findry.sources.hosted.rest import Api, Declined, gone_or_withheld, segment
 from findry.sources.protocol import Gone
 
 NATIVE = "application/vnd.google-apps."
@@ -107,7 +107,7 @@ def open_file(api: Api, file_id: str) -> Content | Gone:
         else:
             body = api.download(api.url(f"files/{segment(file_id)}", {"alt": "media", "supportsAllDrives": "true"}))
     except SourceError as error:
-        return verdict_on(name, error)
+        return gone_or_withheld(name, error)
     people = [it for each in about.owners for it in each.as_contributor("author")]
     if (editor := about.last_modifying_user) and editor not in about.owners:
         people += editor.as_contributor("editor")
@@ -134,7 +134,7 @@ def open_comments(api: Api, file_id: str) -> Content | Gone:
     try:
         name, comments = _about(api, file_id).name, read_comments(api, file_id)
     except SourceError as error:
-        return verdict_on("", error)
+        return gone_or_withheld("", error)
     html, people = ["<!doctype html><body>"], list[Contributor]()
     for comment in comments:
         if quoted := comment.quoted_file_content:

@@ -14,7 +14,7 @@ from findry.sources.google.api import GMAIL, Page, Reply, pages
 from findry.sources.google.directory import User, account
 from findry.sources.google.settings import GoogleSettings
 from findry.sources.google.source import GoogleSource, steps_for
-from findry.sources.hosted.rest import Api, Declined, is_missing, segment, verdict_on
+from findry.sources.hosted.rest import Api, Declined, gone_or_withheld, is_missing, segment
 from findry.sources.protocol import Check, Complete, Container, Deleted, Gone, Guide, Item, Listed, Opened
 
 # From "Usage limits" of the Gmail API, for projects made since May 2026. Older ones have more.
@@ -108,7 +108,7 @@ class Gmail(GoogleSource[GoogleSettings]):
         try:
             return self._mailbox(item.key).open(item.key.rpartition("/")[2])
         except SourceError as error:
-            return verdict_on("", error)
+            return gone_or_withheld("", error)
 
     def may_read(self, item: Item, principal: str) -> bool | None:
         path = self._mailbox(item.key).path
@@ -129,7 +129,7 @@ class Gmail(GoogleSource[GoogleSettings]):
 
         yield attempt("mailboxes", read)
 
-    def pay(self, url: str, stopped: threading.Event) -> None:
+    def wait_for_budget(self, url: str, stopped: threading.Event) -> None:
         if request := _REQUEST.search(url):
             units = _COSTS.get(request[2], 1)
             self.spend(request[1], self.share_of(_MAILBOX_MINUTE), units, stopped)
@@ -178,7 +178,7 @@ class _Mailbox:
         yield Complete(stamp + history_id, exhaustive=changes is None)
 
     def _url(self, message_id: str) -> str:
-        """Gmail reads the fragment. The query keeps the messages apart where fragments are ignored."""
+        """Return a message's URL. Gmail reads the fragment, and the query keeps URLs apart without it."""
         each = segment(message_id)
         return f"https://mail.google.com/mail/?authuser={segment(self._owner.address)}&message_id={each}#all/{each}"
 

@@ -221,7 +221,7 @@ class DriveListing:
         return self._excludes("/".join([self._drive.name, *reversed(names)]))
 
     def _permissions(self, file: _File) -> list[Permission]:
-        """A shared drive does not list them with its files. Files in one folder with none of their own are alike."""
+        """Return a file's permissions. In a shared drive, those of a folder's inheriting files are read once."""
         if file.permissions is not None:
             return file.permissions
         if (

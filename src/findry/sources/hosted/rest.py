@@ -109,7 +109,7 @@ class Api:
         return self.pages(self.url(path, query), shape, following)
 
     def download(self, url: str, headers: Mapping[str, str] | None = None) -> bytes | LocalFile:
-        """Files are often served from elsewhere, under a URL that is its own proof. The token stays here."""
+        """Download a file, through any redirects. The token is sent only to the API's own origin."""
         url = self._normalised(url)
         for redirects in range(_MOST_REDIRECTS + 1):
             response = self._request(url, headers or {}, download=True)
@@ -148,7 +148,7 @@ class Api:
 
 
 def segment(text: str) -> str:
-    """One step of a URL's path, whatever characters it holds."""
+    """Escape text as one step of a URL's path."""
     return quote(text, safe="@,!=")
 
 
@@ -156,7 +156,7 @@ def is_missing(error: SourceError) -> bool:
     return isinstance(error, Declined) and error.status == 404
 
 
-def verdict_on(name: str, error: SourceError) -> Content | Gone:
+def gone_or_withheld(name: str, error: SourceError) -> Content | Gone:
     """Describe an item that could not be fetched. The error is raised again unless it is about the item."""
     if is_missing(error):
         return Gone(str(error))

@@ -27,7 +27,9 @@ class HostedSource(Source[S]):
     def __init__(self, settings: S) -> None:
         super().__init__(settings)
         self.concurrency = settings.connections
-        self.client = Client(settings, agent=self.agent, toll=self.pay, is_throttled=self.is_throttled)
+        self.client = Client(
+            settings, agent=self.agent, rate_limiter=self.wait_for_budget, is_throttled=self.is_throttled
+        )
         self.remarks = Remarks()
         self.answers = PermissionCache(lambda: self.cache / "answers", self.remarks)
         self.threads = ThreadPoolExecutor(settings.connections)
@@ -61,7 +63,7 @@ class HostedSource(Source[S]):
             entries.append(Failure(container.key, error.problem))
         yield from entries
 
-    def pay(self, url: str, stopped: threading.Event) -> None:
+    def wait_for_budget(self, url: str, stopped: threading.Event) -> None:
         """Wait until the service's published quota allows this request, by calling `spend`."""
 
     def spend(self, quota: str, limits: Sequence[Limit], units: float, stopped: threading.Event) -> None:

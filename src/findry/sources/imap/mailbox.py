@@ -125,7 +125,7 @@ class Mailbox(Source[MailboxSettings]):
         return (Item(f"{folder.path}/{validity}/{uid}", f"{url}{uid}", str(uid), self._rule) for uid in uids)
 
     def _fetch_from(self, folder: Folder, validity: int, uid: int) -> None:
-        """A sync opens messages in the order of their UIDs, so those after this one are fetched with it."""
+        """Fetch a message with those after it, since a sync opens messages in the order of their UIDs."""
         if self._is_spent:
             raise SourceError(_PUT_OFF)
         # If the last batch was not used up, this sync wants only a message here and there.

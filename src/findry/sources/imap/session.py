@@ -54,7 +54,7 @@ class Session:
         return self._run(search)
 
     def fetch(self, folder: Folder, validity: int, uids: Sequence[int], parts: list[str]) -> dict[int, Any]:
-        """Messages that are gone are left out."""
+        """Fetch these parts of messages, by UID. Messages that are gone are left out."""
 
         def fetch() -> dict[int, Any]:
             return dict(self._client.fetch(list(uids), parts)) if self._examine(folder)[0] == validity else {}
@@ -82,7 +82,7 @@ class Session:
         return self._examined[1:]
 
     def _run(self, command: Callable[[], T], *, again: bool = True) -> T:
-        """A connection that broke gets one more try. A failure to sign in is final, lest it lock the account."""
+        """Run a command, once more if the connection broke. A failed sign-in is final, lest it lock the account."""
         if self._client is None and not self._failure:
             try:
                 self._connect()

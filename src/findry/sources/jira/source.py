@@ -8,7 +8,7 @@ from findry.errors import SourceError
 from findry.extract.dates import parse_date
 from findry.sources.content import Content
 from findry.sources.findings import attempt, some_of
-from findry.sources.hosted.rest import is_refusal, segment, verdict_on
+from findry.sources.hosted.rest import gone_or_withheld, is_refusal, segment
 from findry.sources.hosted.source import HostedSource
 from findry.sources.jira.accounts import Accounts
 from findry.sources.jira.issues import FIELDS, comment_page, issue_page
@@ -79,7 +79,7 @@ class Jira(HostedSource[JiraSettings]):
         except SourceError as error:
             if is_file and is_refusal(error):  # It may be in a hidden comment, and must not be found by its name.
                 return Gone(str(error))
-            return verdict_on((item.version or "") if is_file else "", error)
+            return gone_or_withheld((item.version or "") if is_file else "", error)
         if not part:
             return issue_page(issue.key, fields, links_in(item.version), self.settings.base, self._accounts)
         comment = next((each for each in fields.comment.comments if each.id == part[1]), None)

@@ -118,7 +118,7 @@ class Wiki(Source[WikiSettings]):
         self._api.client.close()
 
     def _usual_namespaces(self) -> Iterator[int]:
-        """Articles, project and help pages, and the wiki's own namespaces. Not talk, user pages or templates."""
+        """Yield those of articles, project and help pages, and the wiki's own. Not talk, users or templates."""
         known = self._api.get(action="query", meta="siteinfo", siprop="namespaces")["query"]["namespaces"]
         for each in known.values():
             is_own = each["id"] >= 100 and each["id"] % 2 == 0 and "defaultcontentmodel" not in each

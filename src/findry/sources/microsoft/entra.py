@@ -32,7 +32,7 @@ class User(Entity, kw_only=True):
 
     @property
     def is_guest(self) -> bool:
-        """Accounts from before Entra had guests have no type. An invited one is still known by its login."""
+        """Whether it is a guest's. An old account has no type, but an invited one is known by its login."""
         if self.user_type is None:
             return "#ext#" in (self.user_principal_name or "").lower()
         return self.user_type != "Member"

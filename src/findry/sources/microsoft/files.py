@@ -91,7 +91,7 @@ class Publication(Struct, rename="camel"):
     version_id: str | None = None
 
     def confirm(self, listed_version: str | None) -> None:
-        """A draft must not be read under the rule of the published version."""
+        """Raise if it has become a draft, which must not be read under the rule of the published version."""
         is_draft = self.level == "draft" or not (self.version_id or ".0").endswith(".0")
         if is_draft and not (listed_version or "").endswith(DRAFT):
             raise SourceError("it has become a draft since it was listed")

@@ -42,7 +42,7 @@ class Mailboxes:
         self._owners: dict[str, User] = {}
 
     def owners(self) -> list[User]:
-        """A shared mailbox is an account too, which nobody can sign in to."""
+        """Return the accounts whose mailboxes are read. A shared mailbox is an account without sign-in."""
         try:
             users = self._entra.users_of(self._settings.mail_group) if self._settings.mail_group else []
         except SourceError as error:  # No refusal of the tenant: the group says what to index, and not who may read.
@@ -64,7 +64,7 @@ class Mailboxes:
             self._remarks.add("`mailbox_readers` names mailboxes that are not read", address)
 
     def list_mailbox(self, mailbox: Container) -> Iterator[Listed]:
-        """All its folders, side by side: a listing of changes could not tell that a subfolder is gone."""
+        """List all its folders side by side, since a listing of changes could not tell that a subfolder is gone."""
         owner = self._owners[mailbox.key]
         try:
             top = list(self._folders(f"{mailbox.key}/mailFolders"))
@@ -106,12 +106,12 @@ class Mailboxes:
         return any(self._settings.excludes(address + path) for address in owner.addresses)
 
     def _folders(self, path: str) -> Iterator[_Folder]:
-        """A search folder only shows what lies in others."""
+        """Yield the folders at a path, but for search folders, which only show what lies in others."""
         found = self._graph.each(path, _Folder, {"$select": "id,displayName,childFolderCount", "$top": 250})
         return (folder for folder in found if folder.type != "#microsoft.graph.mailSearchFolder")
 
     def _look_up(self, key: str) -> _Message | None:
-        """A change may come with only the property that changed."""
+        """Read a message's properties, since a change may come with only the one that changed."""
         try:
             return self._graph.get(self._graph.url(key, _FIELDS), _Message, {"Prefer": _LASTING_IDS})
         except SourceError as error:

@@ -156,7 +156,7 @@ def _scope(place: str, row_at: Callable[[str], _Row | None], top: str) -> int | 
 
 
 def _needed(library: Library, is_draft: bool) -> _Right:
-    """An app is given the latest version, which mere readers may not be allowed to see."""
+    """Return the rights that a reader needs. An app gets the latest version, which may be a draft."""
     rights = _Right.VIEW
     if is_draft and library.draft_version_visibility != _EVERY_READER:
         rights |= _Right.APPROVE if library.draft_version_visibility == _APPROVERS else _Right.EDIT
@@ -166,7 +166,7 @@ def _needed(library: Library, is_draft: bool) -> _Right:
 
 
 def _rule(granted: list[_Assignment], rights: _Right, roster: Roster) -> Rule:
-    """A reader needs each right, but may have each through another group."""
+    """Return who has all these rights. A reader may have each through another group."""
     rule = OPEN
     for right in rights:
         holders = [

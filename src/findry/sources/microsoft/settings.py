@@ -66,7 +66,7 @@ class MicrosoftSettings(AppSettings, kw_only=True):
 
 
 def settings_for(target: str) -> MicrosoftSettings | None:
-    """Any address inside a site, as a browser shows it, stands for the site."""
+    """Return the settings for a tenant or a site. Any address inside a site stands for the site."""
     if re.fullmatch(r"m365:[\w.-]+", target):
         return MicrosoftSettings(target=target.lower())
     if target.startswith("m365:"):

@@ -120,7 +120,7 @@ class Roster:
         return found
 
     def entra_groups(self) -> set[str]:
-        """SharePoint enters a group among a site's users when it first gives it a permission."""
+        """Return the Entra groups that were ever given a permission, which SharePoint lists as users."""
         return {each for each in self._principals.values() if each and entra.is_group(each)}
 
     def named(self, numbers: list[int]) -> tuple[str, ...]:

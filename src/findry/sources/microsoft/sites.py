@@ -174,7 +174,7 @@ class Sites:
         return may_view(Web(url, self._client, self._tokens, self._answers), unique_id, user.user_principal_name or "")
 
     def _named(self) -> list[Site]:
-        """A site that is gone or closed must not keep the others' restrictions from being read."""
+        """Find the sites in the settings. One that is gone or closed must not hold up the others."""
         found, refusals = [], []
         for url in self._settings.named_sites:
             address = urlsplit(url)

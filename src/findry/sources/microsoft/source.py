@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from findry.access.rules import NOBODY
 from findry.errors import SourceError
 from findry.sources.budget import Limit
-from findry.sources.hosted.rest import is_refusal, verdict_on
+from findry.sources.hosted.rest import gone_or_withheld, is_refusal
 from findry.sources.hosted.source import HostedSource
 from findry.sources.memo import keep, recall
 from findry.sources.microsoft import allowance
@@ -76,7 +76,9 @@ class Microsoft365(HostedSource[MicrosoftSettings]):
                 return open_file(self._graph, item.key, item.version)
             return open_page(self._graph, item.key, item.version, self.remarks)
         except SourceError as error:
-            return verdict_on("" if item.key.startswith("users/") else unquote(item.url.rpartition("/")[2]), error)
+            return gone_or_withheld(
+                "" if item.key.startswith("users/") else unquote(item.url.rpartition("/")[2]), error
+            )
 
     def may_read(self, item: Item, principal: str) -> bool | None:
         user = self._entra.users.get(principal.removeprefix(account("")))
@@ -93,7 +95,7 @@ class Microsoft365(HostedSource[MicrosoftSettings]):
         daily = self.settings.daily_units or allowance.daily_units(recall(self.cache / _LICENCES, int) or 0)
         return allowance.limits(daily)
 
-    def pay(self, url: str, stopped: threading.Event) -> None:
+    def wait_for_budget(self, url: str, stopped: threading.Event) -> None:
         if units := allowance.cost(url):
             self.spend("sharepoint", self._limits, units, stopped)
 

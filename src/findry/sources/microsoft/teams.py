@@ -188,8 +188,8 @@ class Teams(HostedSource[TeamsSettings]):
             if check.state != "ok":
                 return
 
-    def pay(self, url: str, stopped: threading.Event) -> None:
-        """Teams are read in turn, so keeping to one team's limit also keeps to the tenant's."""
+    def wait_for_budget(self, url: str, stopped: threading.Event) -> None:
+        """Keep to one team's limit. Teams are read in turn, so that also keeps to the tenant's."""
         if "/v1.0/teams" in url:
             self.spend("teams", [Limit(1, _PER_TEAM * self.settings.quota)], 1, stopped)
             if channel := _CHANNEL.search(unquote(url)):

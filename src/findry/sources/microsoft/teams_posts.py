@@ -72,7 +72,7 @@ class Post(Entity, kw_only=True):
 
     @property
     def is_shown(self) -> bool:
-        """Notices are no messages, and data loss prevention may have hidden one from some or all."""
+        """Whether it is a message that is neither deleted nor blocked by data loss prevention."""
         is_blocked = "block" in ((self.policy_violation and self.policy_violation.dlp_action) or "").lower()
         return self.message_type == "message" and not self.deleted_date_time and not is_blocked
 

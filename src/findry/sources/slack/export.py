@@ -182,7 +182,7 @@ class SlackExport(Source[ExportSettings]):
 
     @cached_property
     def _listed(self) -> dict[str, Channel]:
-        """Only the file in which a channel stands says what it is. Of two entries, the more private one holds."""
+        """The channels by name. Each is of the kind that its file says, and of two entries the more private."""
         top, listed = self._folders[""], {}
         for name in (_CHANNELS, _PRIVATE, *_DIRECT):
             for channel in self._read(top[name], list[Channel]) if name in top else ():

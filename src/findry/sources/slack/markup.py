@@ -14,7 +14,7 @@ _BULLET = re.compile(r" *[•◦▪] ")
 
 
 def as_html(text: str, name_of: Callable[[str], str]) -> str:
-    """`name_of` is given `@` and a user's id, or `#` and a channel's. It returns the name, or nothing."""
+    """Turn mrkdwn into HTML. `name_of` gives the name, if any, for `@` and a user's id, or `#` and a channel's."""
     return "".join(
         f"<pre>{_inline(piece, name_of)}</pre>" if number % 2 else "".join(_lines(piece, name_of))
         for number, piece in enumerate(_CODE.split(text))
@@ -55,5 +55,5 @@ def _reference(target: str, label: str, name_of: Callable[[str], str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    """Slack escapes these three signs, and no others."""
+    """Escape text for HTML, in which Slack has escaped these three signs and no others."""
     return escape(text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))

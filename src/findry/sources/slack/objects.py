@@ -34,7 +34,7 @@ class User(Struct):
 
     @property
     def is_program(self) -> bool:
-        """Slackbot is not marked as a bot."""
+        """Whether it is a bot, or Slackbot, which is not marked as one."""
         return bool(self.is_bot) or self.id == "USLACKBOT"
 
     @property

@@ -20,7 +20,7 @@ from findry.sources.conversations import content_of
 from findry.sources.exclusion import excluded_by
 from findry.sources.findings import attempt
 from findry.sources.history import History
-from findry.sources.hosted.rest import Api, verdict_on
+from findry.sources.hosted.rest import Api, gone_or_withheld
 from findry.sources.hosted.source import HostedSource
 from findry.sources.http import HttpSettings, origin_of
 from findry.sources.protocol import Check, Complete, Container, Excluded, Gone, Guide, Item, Listed, Opened
@@ -174,7 +174,7 @@ class Slack(HostedSource[SlackSettings]):
                 return
         yield from (Check("limits", "warning", note) for note in self.notes())
 
-    def pay(self, url: str, stopped: threading.Event) -> None:
+    def wait_for_budget(self, url: str, stopped: threading.Event) -> None:
         if url.startswith(f"{self._api.base}/"):
             method = urlsplit(url).path.rpartition("/")[2]
             allowed = self.settings.quota * PER_MINUTE[TIERS.get(method, 3)]
@@ -252,12 +252,12 @@ class Slack(HostedSource[SlackSettings]):
         try:
             body = self._downloads.download(file.url_private_download)
         except SourceError as error:
-            return verdict_on(name, error)
+            return gone_or_withheld(name, error)
         return Content(body=body, name=name, date=file.created, people=self._team.author(file.user))
 
 
 def _version(channel: Channel, first: Post) -> str:
-    """Nothing tells that a reply was edited, so a thread is read again as it ages, ever more seldom."""
+    """Return a thread's version. Nothing tells of an edited reply, so it also changes with age, ever more seldom."""
     age = time.time() - float(first.latest_reply or first.ts)
     known = (channel.name, first.text, first.subtype, first.reply_count, first.latest_reply, len(first.files or ()))
     return f"{_THREAD} {fingerprint(repr(known)):x} {bisect(_AGES, age) + int(max(age, 0) // _OLD_THREADS_EVERY)}"

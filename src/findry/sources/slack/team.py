@@ -27,7 +27,7 @@ def group(channel: Channel) -> str:
 
 
 def rule_of(channel: Channel) -> Rule:
-    """A rule names only the channel, so nothing is read again when its members change or it is made private."""
+    """Return a rule that names only the channel, so that a change of its members reads nothing again."""
     return Rule.allowing([group(channel)])
 
 

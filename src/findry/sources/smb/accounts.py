@@ -109,7 +109,7 @@ class Accounts:
         return sid.startswith((f"{services.BUILTIN}-", "S-1-22-", f"{self._own}-"))
 
     def _chosen(self, sid: str) -> tuple[str, ...] | None:
-        """Whom the settings name for it. A bare name is a user's, never the Unix group's of that name."""
+        """Return whom the settings name for a SID. A bare name is a user's, never a Unix group's."""
         keys = [sid]
         if self._mapped and self._is_local(sid) and (name := self._name(sid)):
             keys += [self._label(sid), name.name] if name.is_user else [self._label(sid)]

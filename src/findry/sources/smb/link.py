@@ -92,7 +92,7 @@ class Link:
         return tree
 
     def send(self, tree: Any, messages: Sequence[Any], reply_bytes: int = 0) -> list[Any]:
-        """Messages about one file, in one packet. Hand the result to `replies`."""
+        """Send messages about one file in one packet. Hand the result to `replies`."""
         with self._talking(), self._credits(len(messages) + reply_bytes // _CREDIT_BYTES):
             ids = self._session.session_id, tree.tree_connect_id
             return self._connection.send_compound(messages, *ids, related=True)  # type: ignore[no-any-return]
@@ -111,7 +111,7 @@ class Link:
         return found
 
     def abandon(self, requests: list[Any]) -> None:
-        """Nobody waits for these. Their replies are cleared away later."""
+        """Give up waiting for these requests. Their replies are cleared away later."""
         self._abandoned.append(requests)
         if len(self._abandoned) > _MOST_ABANDONED:
             self.replies(self._abandoned.popleft())
@@ -122,7 +122,7 @@ class Link:
 
     @contextmanager
     def _credits(self, needed: int) -> Iterator[None]:
-        """The server limits what is under way. The library fails at that limit, rather than wait."""
+        """Wait until the server allows more requests. The library fails at that limit, rather than wait."""
         with self._sending:
             window, deadline = self._connection.sequence_window, time.monotonic() + self._connection.patience
             while window["high"] - window["low"] < needed and not self.is_broken and time.monotonic() < deadline:

@@ -49,7 +49,7 @@ class Namespace:
         return parts in self._places
 
     def settle(self, start: Parts, real: Parts) -> Place:
-        """The target or DFS link turned out to name a symbolic link."""
+        """Move the target or a DFS link to the real path behind the symbolic link that it names."""
         self._places[start] = self._places[start]._replace(path=real)
         return self._places[start]
 
@@ -98,7 +98,7 @@ class Namespace:
         raise SourceError(problem)
 
     def _server(self, host: str) -> Server:
-        """Whoever can make a link must not be able to send the credentials to a host of their choice."""
+        """Return a DFS link's server if it is trusted. A link's author must not choose where credentials go."""
         if host not in self.servers and not any(fnmatchcase(host, each.lower()) for each in self._settings.hosts):
             domain = self.home.accounts.domains.dns_name
             if not (trusted := name_in_domain(host, self._address.host, domain)):

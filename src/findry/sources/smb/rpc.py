@@ -98,7 +98,7 @@ class Pipe:
 
 @contextmanager
 def connected(ipc: Tree, service: str) -> Iterator[Pipe]:
-    """Closing the pipe releases every handle that its calls opened."""
+    """Open a service's pipe. Closing it releases every handle that its calls opened."""
     with ipc.pipe(service) as handle:
         pipe = Pipe(ipc, handle)
         pipe.bind(_INTERFACES[service])

@@ -34,7 +34,7 @@ class Server:
         self._notes: list[str] = []
 
     def tree(self, share: str) -> Tree:
-        """Connects again after a break. A failure to connect is final, lest retries lock the account out."""
+        """Return a share, connecting again after a break. A failure is final, lest retries lock the account."""
         with self._lock:
             if self._failure:
                 raise SourceError(self._failure)
@@ -90,7 +90,7 @@ class Server:
         return self._rule(descriptor, windows.TRAVERSE, unix=True) if self.checks_folders(share) else OPEN
 
     def checks_folders(self, share: str) -> bool:
-        """Windows gives everyone the right to bypass traverse checking. A Unix kernel has no such thing."""
+        """Tell whether the folders above a file count. Windows lets everyone bypass them, and Unix does not."""
         return self.on_unix(share) if self._settings.unix_checks is None else self._settings.unix_checks
 
     def notes(self) -> list[str]:

@@ -40,7 +40,7 @@ class LocalAccounts(NamedTuple):
 
 
 def share_descriptor(ipc: Tree, share: str) -> bytes:
-    """Empty for a share without one, which admits everyone."""
+    """Read a share's security descriptor. It is empty for a share that admits everyone."""
     with rpc.connected(ipc, "srvsvc") as pipe:
         answer = pipe.call(16, numbers(0), rpc.text(share), numbers(502))
     _, _, name, _, remark, _, _, _, path, password, _, descriptor = answer.numbers(12)

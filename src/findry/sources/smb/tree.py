@@ -131,12 +131,12 @@ class Tree:
         return map(self._answer, _pipelined(sent))
 
     def is_unix(self) -> bool:
-        """Samba and ksmbd sign the spare bytes of a volume's id. Only a plain answer is taken for Windows."""
+        """Tell whether the server is not surely Windows. Samba and ksmbd sign the spare bytes of a volume's id."""
         answer = self._answer(self._send([self._create((), _READ_ATTRIBUTES), _VOLUME_ID, _close()]))
         return isinstance(answer, Refused) or answer[16:20] != bytes(4)
 
     def real_path(self, path: Parts) -> Parts | None:
-        """Samba hides symbolic links, but names the real path of what lies behind one. None if there is none."""
+        """Return the real path of what lies behind a symbolic link, which Samba hides, or None without one."""
         answer = self._answer(self._send([self._create(path, _READ_ATTRIBUTES), _ALL_FACTS, _close()]))
         if isinstance(answer, Refused):
             raise answer
@@ -157,7 +157,7 @@ class Tree:
                     yield path
 
     def read(self, path: Parts, size: int) -> Generator[bytes, None, None]:
-        """First the file's descriptor, then its content, both through one handle. `size` is only a hint."""
+        """Yield the file's descriptor and then its content, both through one handle. `size` is only a hint."""
         most = self._link.read_bytes
         asked, offset = min(size + 1, most), 0
         create = self._create(path, _READ_DATA | _READ_CONTROL, _NOT_DIRECTORY)

@@ -154,7 +154,7 @@ class Walk:
 
 
 def _rule_after(error: SourceError, known: Rule | None) -> Rule | None:
-    """Being shut out shows that the permissions have changed, and not what they are now."""
+    """Return the rule after a failure. Being denied shows that the permissions have changed, but not how."""
     return NOBODY if isinstance(error, Refused) and error.status == ACCESS_DENIED else known
 
 

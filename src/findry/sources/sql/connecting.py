@@ -66,12 +66,12 @@ def _engine(url: sa.URL) -> sa.Engine:
 
 
 def _accept_any_encoding(connection: Any, _: object) -> None:
-    """SQLite stores whatever bytes it is given as text."""
+    """Decode text in any encoding, since SQLite stores whatever bytes it is given."""
     connection.text_factory = decode
 
 
 def _accept_any_date(connection: Any, _: object) -> None:
-    """As text, since one `infinity`, which Python's dates cannot hold, would otherwise fail the whole table."""
+    """Read dates as text, since one `infinity`, which Python's cannot hold, would fail the whole table."""
     from psycopg.types.string import TextLoader
 
     for name in ("date", "timestamp", "timestamptz", "interval"):

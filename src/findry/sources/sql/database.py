@@ -55,7 +55,7 @@ class Database(Source[DatabaseSettings]):
         return DatabaseSettings(target=target)
 
     def list(self, container: Container, cursor: str | None) -> Iterator[Listed]:
-        """The root's cursor remembers which tables had a column of readers, so that its loss is noticed."""
+        """List tables or rows. The root's cursor keeps which tables had a column of readers, to notice its loss."""
         if not container.key:
             self._readers_columns = msgspec.json.decode(cursor or "{}", type=dict[str, str])
         try:
@@ -148,7 +148,7 @@ class Database(Source[DatabaseSettings]):
 
 
 def _is_empty(connection: sa.Connection, table: str) -> bool:
-    """Empty tables are not listed, so that a database that has lost all its rows counts as suddenly empty."""
+    """Tell whether a table has no rows. It is then not listed, so that an emptied database is noticed."""
     try:
         return connection.scalar(sa.select(sa.literal_column("1")).select_from(sa.table(table)).limit(1)) is None
     except sa.exc.DBAPIError:

@@ -98,7 +98,7 @@ def _values(value: Any, name: str) -> Iterator[tuple[str, str]]:
 
 
 def _parsed(text: str) -> Any:
-    """SQLite, and many applications, keep JSON in text columns."""
+    """Parse text that is JSON, which SQLite and many applications keep in text columns."""
     if text.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             return msgspec.json.decode(text)
@@ -122,7 +122,7 @@ def _texts(row: Row, columns: list[str]) -> list[str]:
 
 
 def _joined(row: Row, columns: list[str]) -> str:
-    """Distinct for distinct values, and empty if one is missing."""
+    """Join these columns into a key that is distinct for distinct values, and empty if one is missing."""
     values = [row[column] for column in columns]
     if None in values:
         return ""
@@ -137,7 +137,7 @@ def _escaped(found: re.Match[str]) -> str:
 
 
 def _rule(cell: Any) -> Rule:
-    """Whatever is not a list of names admits nobody."""
+    """Turn a cell of readers into a rule. Whatever is not a list of names admits nobody."""
     names = _parsed(cell.strip()) if isinstance(cell, str) else cell
     if isinstance(names, str):
         names = [] if names.startswith(("{", "[")) else _BETWEEN_READERS.split(names)

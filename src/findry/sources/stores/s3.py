@@ -17,7 +17,7 @@ from findry.sources.stores.store import File, Store
 PAGE_KEYS = 1000
 
 _CHUNK_BYTES = 1 << 20
-_VERDICTS = {"NoSuchKey": 404, "AccessDenied": 403, "InvalidObjectState": 403}
+_STATUSES = {"NoSuchKey": 404, "AccessDenied": 403, "InvalidObjectState": 403}
 _TARGET = re.compile(r"s3://([\w.-]+)(?:/(.*))?")
 
 
@@ -78,7 +78,7 @@ class Bucket(Store[BucketSettings]):
         return file_system
 
     def entries(self, container: Container) -> Iterator[File]:
-        """Page by page, since fsspec's own `find` holds the whole bucket in memory."""
+        """List the bucket page by page, since fsspec's own `find` holds all of it in memory."""
         home = self.settings.url.rstrip("/") or f"s3://{self._bucket}/{quote(self._prefix)}".rstrip("/")
         request = {"Bucket": self._bucket, "Prefix": self._prefix, "MaxKeys": PAGE_KEYS}
         while True:
@@ -102,10 +102,10 @@ class Bucket(Store[BucketSettings]):
         finally:
             loop.call_soon_threadsafe(body.close)
 
-    def verdict(self, error: Exception) -> int | None:
+    def status_of(self, error: Exception) -> int | None:
         # The status alone would not tell a closed object from credentials that have run out.
         reply = getattr(error.__cause__ or error, "response", None) or {}
-        return _VERDICTS.get(reply.get("Error", {}).get("Code"))
+        return _STATUSES.get(reply.get("Error", {}).get("Code"))
 
     def cause(self, error: Exception) -> str | None:
         from aiohttp import ClientError as TransferError

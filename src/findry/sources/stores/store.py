@@ -60,7 +60,7 @@ class Store(Source[S]):
         """The bytes and their media type."""
 
     @abstractmethod
-    def verdict(self, error: Exception) -> int | None:
+    def status_of(self, error: Exception) -> int | None:
         """Return what a failed download says of the file itself, as an HTTP status."""
 
     @abstractmethod
@@ -83,7 +83,7 @@ class Store(Source[S]):
                 for entry in self.entries(container):
                     yield self._listed(entry) if isinstance(entry, File) else entry
             except Exception as error:
-                if self.verdict(error) != 403:
+                if self.status_of(error) != 403:
                     raise
                 # What has been closed to the account is not left open to its readers here.
                 where = f"{container.key or self.settings.target} cannot be listed"
@@ -99,7 +99,7 @@ class Store(Source[S]):
             except TooLarge as error:
                 return Content.withheld(name, error)
             except Exception as error:
-                if (status := self.verdict(error)) in (404, 410):
+                if (status := self.status_of(error)) in (404, 410):
                     return Gone("it vanished before it was read")
                 if status in (403, 451):
                     return Content.withheld(name, "access is denied")

@@ -98,7 +98,7 @@ class WebDav(Store[WebDavSettings]):
             reply.raise_for_status()
             return spool(reply.iter_bytes()), reply.headers.get("content-type", "")
 
-    def verdict(self, error: Exception) -> int | None:
+    def status_of(self, error: Exception) -> int | None:
         return getattr(getattr(error, "response", None), "status_code", None)
 
     def cause(self, error: Exception) -> str | None:

@@ -32,7 +32,7 @@ class Login:
 
     @contextmanager
     def asking(self) -> Iterator[int]:
-        """Around requests that are made without the lock. Gives the session in which they start."""
+        """Count a request that is made without the lock, and give the session in which it starts."""
         with self.lock, self._quiet:
             self._under_way += 1
             session = self.session
@@ -78,7 +78,7 @@ class Login:
         return lambda: headers
 
     def _negotiate(self) -> Mapping[str, str]:
-        """Kerberos forbids a replay, so each request needs a token of its own."""
+        """Return a new Kerberos token. Each request needs its own, since a replay is forbidden."""
         try:
             import gssapi  # noqa: F401
             import spnego
@@ -101,7 +101,7 @@ class Login:
         return {"Authorization": "Negotiate " + b64encode(token or b"").decode()}
 
     def _send_form(self) -> str:
-        """Why signing in failed, or nothing."""
+        """Sign in through the form. Return why that failed, or nothing."""
         page = self._walk(self._page)
         forms = (form for form in parse(page).select("form") if form.select_one("input[type=password i]"))
         # A form with two passwords is for registering.
@@ -137,7 +137,7 @@ class Login:
 
 
 def _fill(form: Element, user: str, password: str) -> list[tuple[str, str]]:
-    """What a browser would send: hidden fields such as CSRF tokens too, and the first button."""
+    """Return what a browser would send: hidden fields such as CSRF tokens too, and the first button."""
     fields: list[tuple[str, str]] = []
     user_field, past_password, pressed = None, False, False
     for control in form.select("input[name], button[name], select[name]"):

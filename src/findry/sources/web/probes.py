@@ -38,7 +38,7 @@ def without_own_name(response: Response) -> str:
 
 
 def session_parameters(start: Response, fetch: Fetch) -> Iterator[str]:
-    """Parameters that carry a fresh token on each visit, and make no difference to the linked page."""
+    """Yield the parameters that carry a fresh token on each visit, and make no difference to the linked page."""
     first = _tokens_in_links(start)
     if not first or not (again := fetch(start.url)):
         return

@@ -85,5 +85,5 @@ def is_permanent(hops: Sequence[Response]) -> bool:
 
 
 def _as_folder(path: str) -> str:
-    """`/docs` may be a folder; `/docs/index.html` is not."""
+    """Return the folder that a path stands for. `/docs` may be one; `/docs/index.html` is not."""
     return folder_of(path) if re.search(r"(/|\.[a-zA-Z]\w{1,4})$", path) else path + "/"

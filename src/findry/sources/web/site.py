@@ -40,7 +40,7 @@ from findry.sources.web.robots import DISALLOWED, header_says_noindex
 from findry.sources.web.scope import FOR_GOOD, Home, Scope, is_permanent, same_site, settle
 from findry.sources.web.settings import SiteSettings
 from findry.sources.web.sitemaps import mapped_pages
-from findry.sources.web.traps import Traps, Yield, endless_url
+from findry.sources.web.traps import Novelty, Traps, endless_url
 from findry.sources.web.urls import (
     LOGIN,
     UrlPattern,
@@ -63,7 +63,7 @@ _NOTICE_BYTES = 16 * 1024
 class _Validator(msgspec.Struct, array_like=True, frozen=True):
     etag: str = ""
     modified: str = ""
-    found: Yield = Yield.UNEXAMINED
+    found: Novelty = Novelty.UNEXAMINED
     digest: int = 0
 
     @property
@@ -265,14 +265,14 @@ class Site(Source[SiteSettings]):
             return f"it matches the exclusion {pattern.text}"
         if is_asset(url):
             return "it is a script, style sheet or font"
-        return self._visitor.harm(url) or endless_url(url)
+        return self._visitor.side_effect(url) or endless_url(url)
 
-    def _reason_not_to_ask(self, item: Item, found: Yield) -> str | None:
+    def _reason_not_to_ask(self, item: Item, found: Novelty) -> str | None:
         if not self._visitor.robots.allows(item.url):
             return DISALLOWED
         if item.depth > self.settings.max_depth:
             return f"it is more than {self.settings.max_depth:,} links from the start (max_depth)"
-        if found != Yield.NEW_TEXT and (reason := self._traps.refusal(item.url, item.depth)):
+        if found != Novelty.NEW_TEXT and (reason := self._traps.refusal(item.url, item.depth)):
             return reason
         if next(self._asked) >= self.settings.max_pages:
             self._is_cut = True

@@ -36,7 +36,7 @@ _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d[-/](?:0?[1-9]|1[0-2])(?!\d)")
 _YEAR = re.compile(r"year=(\d{4})(?!\d)|[=/](2\d{3})[-/](?:0?[1-9]|1[0-2])(?!\d)", re.I)
 
 
-class Yield(IntEnum):
+class Novelty(IntEnum):
     """What a page added to those of its shape. The validator keeps it, for when the page is unchanged."""
 
     UNEXAMINED = 0
@@ -47,7 +47,7 @@ class Yield(IntEnum):
 
 
 # The run that ends a shape, in pages and in levels of links. Pages that differ only in numbers may be real.
-RUNS = {Yield.NEW_NUMBERS: (5_000, 1_000), Yield.NEW_DATES: (400, 60), Yield.NOTHING: (100, 25)}
+RUNS = {Novelty.NEW_NUMBERS: (5_000, 1_000), Novelty.NEW_DATES: (400, 60), Novelty.NOTHING: (100, 25)}
 
 
 def endless_url(url: str) -> str | None:
@@ -128,15 +128,15 @@ class Traps:
             _bound(self._token_pages)
             return self._token_pages.setdefault(hash((masked, text)), url)
 
-    def examine(self, url: str, depth: int, response: Response) -> Yield:
+    def examine(self, url: str, depth: int, response: Response) -> Novelty:
         name = _shape_of(url)
         if name == url or not is_html(response):
-            return Yield.UNEXAMINED
+            return Novelty.UNEXAMINED
         with self._lock:
             shape = self._shape(name)
             shape.pages += 1
             if shape.pages <= _UNEXAMINED_PAGES:
-                return Yield.UNEXAMINED
+                return Novelty.UNEXAMINED
         text = text_of(response)
         # A page that only repeats its query, as filters and searches do, says nothing new by that.
         if asked := {word for _, value in parse_qsl(url.partition("?")[2]) for word in _WORD.findall(value)}:
@@ -146,21 +146,21 @@ class Traps:
         with self._lock:
             _bound(self._lines)
             if not masked <= self._lines:
-                found = Yield.NEW_TEXT
+                found = Novelty.NEW_TEXT
             elif _DATE.search(url) or _CALENDAR.search(name[len(origin_of(name)) :]):
-                found = Yield.NEW_DATES
+                found = Novelty.NEW_DATES
             else:
-                found = Yield.NOTHING if exact <= self._lines else Yield.NEW_NUMBERS
+                found = Novelty.NOTHING if exact <= self._lines else Novelty.NEW_NUMBERS
             self._lines |= exact | masked
         self.count(url, depth, found)
         return found
 
-    def count(self, url: str, depth: int, found: Yield) -> None:
-        if found == Yield.UNEXAMINED:
+    def count(self, url: str, depth: int, found: Novelty) -> None:
+        if found == Novelty.UNEXAMINED:
             return
         with self._lock:
             shape = self._shape(_shape_of(url))
-            if found == Yield.NEW_TEXT:
+            if found == Novelty.NEW_TEXT:
                 shape.wasted_pages = shape.wasted_levels = 0.0
                 shape.wasted_depths, shape.last_depth = set(), None
                 return
@@ -178,7 +178,7 @@ class Traps:
 
 
 def _shape_of(url: str) -> str:
-    """`https://host/news/*/*?page=*`: the URL without its numbers, tokens and values."""
+    """Return a URL without its numbers, tokens and values, as in `https://host/news/*/*?page=*`."""
     origin = origin_of(url)
     path, _, query = url[len(origin) :].partition("?")
     if _DIGITS.search(path):
@@ -191,6 +191,6 @@ def _shape_of(url: str) -> str:
 
 
 def _bound(memory: set[int] | dict[int, int] | dict[int, str] | dict[str, _Shape]) -> None:
-    """Forgetting only makes a trap last one run longer."""
+    """Empty a memory that has grown too large. Forgetting only makes a trap last one run longer."""
     if len(memory) > _REMEMBERED:
         memory.clear()

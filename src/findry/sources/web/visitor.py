@@ -25,7 +25,7 @@ class Visitor:
         self.robots = Robots(self.client, settings.obey_robots)
         self.login = Login(self.client, settings, start)
 
-    def harm(self, url: str) -> str | None:
+    def side_effect(self, url: str) -> str | None:
         """Say what following this link would do in the name of the crawler's account."""
         if not self._settings.login:
             return None
@@ -37,7 +37,7 @@ class Visitor:
         """The replies from a URL to where it leads. If the session has ended, it signs in and asks again."""
 
         def allowed(to: str) -> bool:
-            return inside(to) and not self.harm(to) and self.robots.allows(to)
+            return inside(to) and not self.side_effect(to) and self.robots.allows(to)
 
         def attempt() -> tuple[list[Response], str | None]:
             hops = walk(url, get, allowed)
@@ -61,7 +61,7 @@ class Visitor:
         return hops
 
     def _sent_away(self, hops: list[Response], inside: Callable[[str], bool]) -> str | None:
-        """Where there is a session, this is how its end looks, whatever the sign-in service is called."""
+        """Describe a temporary redirect out of the site, which is how the end of a session looks."""
         target = hops[-1].location
         if self._settings.login and target and not is_permanent(hops) and not inside(target):
             return f"it redirects to {target.partition('?')[0]}, perhaps to sign in"
@@ -74,7 +74,7 @@ class Visitor:
     def probe(self, url: str, inside: Callable[[str], bool]) -> Response | None:
         """The first reply to a URL, if it may be asked for and answers."""
         with suppress(SourceError):
-            if inside(url) and not self.harm(url) and self.robots.allows(url):
+            if inside(url) and not self.side_effect(url) and self.robots.allows(url):
                 with self.login.asking():
                     return self.client.request(url)
         return None
@@ -82,7 +82,7 @@ class Visitor:
     def for_script(
         self, origins: set[str], url: str, method: str, headers: Mapping[str, str], body: bytes | None
     ) -> Response | None:
-        """Something that a page's script asks for. None if it is not allowed."""
+        """Fetch what a page's script asks for, or return None if it is not allowed."""
         passed = {name.title(): value for name, value in headers.items() if name in ("accept", "content-type")}
         passed |= {name: value for name, value in headers.items() if name.startswith("x-")}
 
@@ -92,7 +92,7 @@ class Visitor:
             return self.client.request(to, method=method, headers=passed, body=body)
 
         def allowed(to: str) -> bool:
-            return origin_of(to) in origins and not self.harm(to) and self.robots.allows(to)
+            return origin_of(to) in origins and not self.side_effect(to) and self.robots.allows(to)
 
         if method not in ("GET", "POST") or not allowed(url):
             return None
