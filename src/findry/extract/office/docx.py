@@ -172,7 +172,7 @@ class _Story:
         paragraph = _Paragraph()
         pieces: list[str] = []
         marks: dict[str, str] = {}
-        stressed: dict[xml.Element, StyleKind] = {}
+        stressed: dict[xml.Element | None, StyleKind] = {}
         kinds: dict[int, StyleKind] = {}
         for each in element.iter(*_INLINE):
             name = xml.local(each.tag)
@@ -185,7 +185,7 @@ class _Story:
             elif name in ("b", "i", "rStyle"):
                 value = xml.attribute(each, "val")
                 if value not in _OFF and (kind := _STRESSES.get(value if name == "rStyle" else name)):
-                    stressed.setdefault(each.getparent().getparent(), kind)
+                    stressed.setdefault(next(each.iterancestors("{*}r", "{*}rPrChange", "{*}pPr"), None), kind)
             elif name in _SIGNS:
                 forced = name == "br" and xml.attribute(each, "type") == "page"
                 pieces.append(FORCED_BREAK if forced else _SIGNS[name])
