@@ -12,6 +12,8 @@ from findry.administration.doctor import examine
 from findry.errors import UsageError
 from findry.originals.fetching import Unavailable, open_original
 from findry.sources import http
+from findry.sources.content import Content
+from findry.sources.google.files import _text_without_comments
 from findry.sources.kinds import recognise
 from tests.sources.contract import NAME, SECRET, WORDS, found, sync
 from tests.support.google import DOMAIN, Google, Grant, error, may_open
@@ -143,6 +145,12 @@ def test_a_doc_that_is_too_large_for_markdown_keeps_its_comments_from_viewers(wo
     assert found(workspace, "barracuda", viewer=viewer(google.ann)) == [1]
     [hit] = workspace.search("albatross").hits
     assert workspace.view(OWNER).document(NAME, hit.id).text.strip() == "albatross [sic]"
+
+
+@pytest.mark.parametrize("line_break", [b"\n", b"\r\n", b"\r"])
+def test_comments_are_cut_from_an_export_whatever_its_line_breaks(line_break):
+    export = line_break.join([b"Leave[a]", b"is long.", b"[a]A secret remark"])
+    assert _text_without_comments(Content(body=export)) == b"Leave\nis long."
 
 
 def test_folders_drives_and_people_can_be_left_out(workspace, google, index):

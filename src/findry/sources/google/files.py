@@ -178,7 +178,7 @@ def _text_without_comments(export: Content) -> bytes:
     """Cut off the comments. Google marks their places with [a], [b] and so on, and lists them under the text."""
     try:
         with export.open() as stream:
-            text = stream.read()
+            text = b"\n".join(stream.read().splitlines())
     finally:
         export.discard()
     mark, line = text.find(_FIRST_COMMENT), b"\n" + _FIRST_COMMENT
