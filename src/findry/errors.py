@@ -76,6 +76,13 @@ class UsageError(FindryError):
     """The request itself is wrong. The command line exits with 2."""
 
 
+class NoSuchDocument(UsageError):
+    """A hidden document is refused in the same words as a missing one."""
+
+    def __init__(self) -> None:
+        super().__init__("There is no such document, or it is not one that you may read.")
+
+
 class SourceError(FindryError):
     """A repository, or one item in it, cannot be reached. What was indexed from it stays."""
 

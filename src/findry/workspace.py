@@ -83,7 +83,7 @@ class Workspace(Core):
             return why(view, connection, os.fspath(target), None if viewer is None else self.view(viewer).visible)
 
     def purge(self) -> int:
-        """Erase the stored text of what is suppressed with `purge`. Gives the number of documents."""
+        """Erase the stored text of what is suppressed with `purge`, and return the number of documents."""
         from findry.administration.purging import purge
 
         return purge(self)

@@ -10,7 +10,7 @@ from findry import Workspace
 from findry.access.viewers import OWNER
 from findry.search.meaning import pgvector
 from findry.search.meaning.encoder import Encoder
-from findry.search.meaning.published import models_folder
+from findry.search.meaning.published import models_folder, published_in
 from findry.store.vectors import OUTLINE
 from tests.meaning.support import BABY, TEXTS, vectors_of
 from tests.support.opensearch import TOOLS
@@ -36,7 +36,7 @@ def test_it_agrees_with_the_files_before_and_after_an_outline_gets_its_passages(
         for options, count in ({"stop": stop, "progress": lambda report: report.passages and stop.set()}, 2), ({}, 7):
             workspace.embed(model=str(model), **options)
             visible, files = workspace.view(OWNER).visible, vectors_of(workspace)
-            number, rows = pgvector.published_in(workspace.catalog).model, visible.rows[::-1]
+            number, rows = published_in(workspace.catalog).model, visible.rows[::-1]
             encoder = Encoder(models_folder(workspace.layout) / str(number))
             changes = [pgvector.export(workspace.catalog, number, visible.ids(visible.rows), 384) for _ in range(2)]
             found = pgvector.SharedVectors(number, encoder, visible.snapshot).similarities(files.encode(BABY), rows)

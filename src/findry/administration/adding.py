@@ -88,10 +88,10 @@ def add_source(workspace: Store, name: str, table: dict[str, Any]) -> str:
     return name
 
 
-def set_staged(workspace: Store, name: str, *, staged: bool) -> None:
-    with audit.recording(workspace, "stage source" if staged else "make live", name), _writing:
+def make_live(workspace: Store, name: str) -> None:
+    with audit.recording(workspace, "make live", name), _writing:
         table = {key: value for key, value in workspace.settings.sources[name].items() if key != "staged"}
-        workspace.settings_file.write("sources", {name: table | ({"staged": True} if staged else {})})
+        workspace.settings_file.write("sources", {name: table})
 
 
 def _texts(new: NewSource) -> list[str]:
@@ -109,7 +109,7 @@ def _check_audience(allowed: AdministrationSettings, form: SourceForm, new: NewS
 
 
 def _require_listable(allowed: AdministrationSettings, viewer: Viewer, target: str) -> None:
-    """Below a root, a name that the viewer could not look up answers as a missing one does."""
+    """Refuse a path that is missing, and in the same words one that the viewer could not look up."""
     path, root = Path(os.path.realpath(target)), root_of(allowed, target)
     above = rule_of_path(path.parent)
     if not os.path.exists(path) or not (path == root or (above and viewer.may_read(above))):

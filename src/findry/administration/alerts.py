@@ -27,7 +27,7 @@ _LOOK_SECONDS, _WAIT_SECONDS = 60, 10
 
 
 class Alerts:
-    """What was sent is recorded, for the next start and for other nodes, and is in memory for when the disk is full."""
+    """Sends each incident once. What was sent is recorded for other nodes, and kept in memory for a full disk."""
 
     def __init__(self, workspace: Core) -> None:
         self._workspace, self._records = workspace, workspace.layout.records("alerts")
@@ -120,7 +120,7 @@ def send_test_alert(settings: AlertSettings) -> dict[str, str]:
 
 @contextmanager
 def watching(workspace: Core) -> Iterator[None]:
-    """Apart from the scheduler, since a sync that hangs is one of the things to report."""
+    """Report incidents and delete what has expired, every minute. It has its own thread, since a sync may hang."""
     stopping, alerts = Event(), Alerts(workspace)
 
     def watch() -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from findry.administration.fields import Field, Posted, fields_of, filled_in, names_from, values_from
+from findry.administration.fields import Field, Posted, fields_of, filled_in, names_given, values_from
 from findry.administration.forms import guide_of, kind_fields
 from findry.core import Core
 from findry.errors import UsageError
@@ -105,15 +105,14 @@ def _audience(posted: Posted) -> tuple[list[str] | None, bool]:
         case "everyone":
             return ["everyone"], False
         case "chosen":
-            ticked = [key.removeprefix("reader.") for key in posted if key.startswith("reader.")]
-            if not (readers := list(dict.fromkeys([*ticked, *names_from(posted.get("readers", ""))]))):
+            if not (readers := names_given(posted, "reader.", "readers")):
                 raise UsageError("Choose at least one person or group as a reader.")
             return readers, False
     return [], False
 
 
 def _free_name(core: Core, name: str, table: dict[str, Any], *, is_chosen: bool) -> str:
-    """A form that is sent twice gives the same name twice, and so adds one source."""
+    """Return a name that no other source has. A form that is sent twice gives the same one, and adds one source."""
     sources = core.settings.sources
     with core.catalog.connect() as connection:
         taken = {each.lower() for each in (*sources, *stored_sources(connection))}
@@ -125,9 +124,8 @@ def _free_name(core: Core, name: str, table: dict[str, Any], *, is_chosen: bool)
 
 def changes_connection(settings: Settings, name: str, table: dict[str, Any]) -> bool:
     """Tell whether the table is new, or differs in more than its readers, schedule and weight."""
-    return name not in settings.sources or settings.kind_options(name) != Settings(sources={name: table}).kind_options(
-        name
-    )
+    options = Settings(sources={name: table}).kind_options(name)
+    return name not in settings.sources or settings.kind_options(name) != options
 
 
 def save_source(core: Core, name: str, table: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from findry.access.rules import EVERYONE, SIGNED_IN
 from findry.access.viewers import describe_principal
-from findry.administration.comparing import compare_access
+from findry.administration.access_checks import compare_access
 from findry.administration.inspection import SourceStatus, status_of
 from findry.administration.server_settings import ServerSettings
 from findry.administration.trials import try_directory, try_provider
@@ -51,7 +51,7 @@ def examine(workspace: Core, source: str | None = None, user: str | None = None)
 
 
 def _section(name: str, checks: Iterator[Check]) -> Section:
-    """Whatever stops the checks of one section is their last finding."""
+    """Run the checks of one section. An error that stops them is their last finding."""
     found: list[Check] = []
     try:
         found.extend(checks)
@@ -100,7 +100,7 @@ def try_source(store: Store, name: str, table: dict[str, Any]) -> list[Check]:
 
 
 def _sample(source: Source[Any]) -> Iterator[Check]:
-    """The start of the top listing, and its first item."""
+    """Try the start of the top listing, and its first item."""
     entries = list(islice(source.list(ROOT, None), _SAMPLED_ENTRIES))
     if failure := next((each for each in entries if isinstance(each, Failure) and each.key == ROOT.key), None):
         raise SourceError(failure.reason)

@@ -139,6 +139,16 @@ def _value(field: Field, text: str) -> Any:
     return text
 
 
+def ticked(posted: Posted, prefix: str) -> list[str]:
+    """Return the names of the boxes that were ticked, among those whose key has this prefix."""
+    return [key.removeprefix(prefix) for key in posted if key.startswith(prefix)]
+
+
+def names_given(posted: Posted, prefix: str, key: str) -> list[str]:
+    """Return the names that were ticked, and then those that were typed under `key`."""
+    return list(dict.fromkeys([*ticked(posted, prefix), *names_from(posted.get(key, ""))]))
+
+
 def names_from(text: str) -> list[str]:
     """Split names that have commas or line breaks between them."""
     return list(dict.fromkeys(name.strip() for name in re.split(r"[,\n]", text) if name.strip()))

@@ -10,7 +10,7 @@ from urllib.parse import quote, quote_from_bytes
 from msgspec import Struct
 
 from findry.access.viewers import OWNER, Viewer
-from findry.administration.blocking import deciding_reason
+from findry.administration.access_reasons import deciding_reason
 from findry.core import Core
 from findry.errors import Cause, Problem, SettingsError
 from findry.extract.recognition import missing_for
@@ -219,7 +219,7 @@ def _of_document(owner: View, source: str, document_id: str, viewer: Visible | N
 
 
 def _of_absence(connection: Connection, source: Row[Any], path: Path, target: str) -> Verdict | None:
-    """A path in a folder that has no item: a folder above it was left out, or could not be listed."""
+    """Explain a path that has no item, such as one below a folder that was left out or could not be listed."""
     if source.kind != "folder" or "://" in target or not path.is_relative_to(source.target):
         return None
     verdict = Verdict(source=source.name, id=str(path.relative_to(source.target)), url=_file_url(path), fate="unknown")

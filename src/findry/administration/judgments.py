@@ -13,7 +13,7 @@ from findry.administration import thumbs
 from findry.administration.queries import Key, click_grades
 from findry.administration.query_log import normalised
 from findry.core import Core
-from findry.errors import UsageError
+from findry.errors import NoSuchDocument, UsageError
 from findry.evaluation.judged import Judged, write_judged
 from findry.evaluation.pages import qualified_id
 from findry.extract.trec import decoded_id
@@ -46,7 +46,7 @@ def judge(workspace: Core, view: View, given: list[Judgment]) -> None:
             raise UsageError(f"A judgment has a query of up to {_LONGEST_QUERY} characters, and a grade of 0, 1 or 2.")
         parse(each.query)
         if view.stored.row_of(each.source, each.id) is None:
-            raise UsageError("There is no such document, or it is not one that you may read.")
+            raise NoSuchDocument
     queries = ", ".join(dict.fromkeys(each.query for each in given))
     with audit.recording(workspace, "judge", queries), workspace.catalog.begin() as connection:
         for each in given:
@@ -65,7 +65,7 @@ def judgments(workspace: Core, view: View) -> list[Judgment]:
 
 
 def grades_by_query(workspace: Core, view: View, *, clicks: bool) -> dict[str, dict[Key, int]]:
-    """A person's judgment overrules the clicks."""
+    """Return the grades of each query that has a right answer. A person's judgment overrules the clicks."""
     graded = click_grades(workspace, view) if clicks else {}
     for each in judgments(workspace, view):
         graded.setdefault(each.query, {})[each.source, each.id] = each.grade or 0

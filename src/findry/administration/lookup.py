@@ -50,10 +50,10 @@ def look_up(workspace: Core, view: View, target: str, user: str = "") -> list[Fi
             for each in why(owner, connection, name, None):
                 is_wanted = each.source in shared and source in ("", each.source)
                 if is_wanted and (each.fate != SUPPRESSED or view.viewer.is_owner):
-                    told = _told(previewing(workspace, view, each.source), connection, each)
+                    told = _finding_for(previewing(workspace, view, each.source), connection, each)
                     yield from [(name, told)] if told else []
 
-        found = next(filter(None, (list(known_as(*each)) for each in _readings(target))), [])
+        found = next(filter(None, (list(known_as(*each)) for each in _possible_names(target))), [])
         if not found and (file_name := target.replace("\\", "/").strip("/")):
             named = (each for key in keys_ending_in(connection, file_name) for each in known_as(key, ""))
             found = list(islice(named, _MOST_OF_ONE_NAME))
@@ -63,7 +63,7 @@ def look_up(workspace: Core, view: View, target: str, user: str = "") -> list[Fi
     return [each for _, each in findings.values()]
 
 
-def _readings(target: str) -> Iterator[tuple[str, str]]:
+def _possible_names(target: str) -> Iterator[tuple[str, str]]:
     """Yield what a pasted text may name, with its source if it tells one. The likeliest comes first."""
     yield target, ""
     link = dict(parse_qsl(target.partition("#")[0].partition("?")[2]))
@@ -103,13 +103,13 @@ def _judge(core: Core, view: View, connection: Connection, target: str, finding:
 
 
 def _can_sign_in(core: Core, identity: Identity) -> bool:
-    """A provider's or proxy's users are unknown until they come."""
+    """Tell whether someone may have this name. A provider's or proxy's users are unknown until they sign in."""
     directory = core.directory
     has_token = any(each.identity == identity for each in directory.tokens.all())
     return identity.issuer != "readers" or directory.sign_in.has_single_sign_on or has_token
 
 
-def _told(view: View, connection: Connection, verdict: Verdict) -> Finding | None:
+def _finding_for(view: View, connection: Connection, verdict: Verdict) -> Finding | None:
     finding = Finding(verdict.source, verdict.id, verdict.fate, verdict.reason)
     if view.viewer.is_owner:
         return finding

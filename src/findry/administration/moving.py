@@ -11,7 +11,7 @@ import tomlkit
 from findry.core import Core
 from findry.errors import UsageError
 from findry.search.meaning import pgvector
-from findry.search.meaning.published import models_folder
+from findry.search.meaning.published import models_folder, published_in
 from findry.settings import FILE_NAME
 from findry.store.backup import copy_into_cluster, frozen, holds_workspace
 from findry.store.cluster.records import SharedRecords
@@ -65,7 +65,7 @@ def _claim(target: Core, marks: SharedRecords, origin: bytes) -> None:
 
 
 def _move_vectors(workspace: Core, target: Core) -> None:
-    if published := pgvector.published_in(target.catalog):
+    if published := published_in(target.catalog):
         old, new = (models_folder(each.layout) / str(published.model) for each in (workspace, target))
         target.layout.share(shutil.copytree(old, new))
         pgvector.refill(target)

@@ -77,7 +77,7 @@ class Exposure:
 
 
 def sources_of(settings: Settings, private_to: Viewer | None) -> list[str]:
-    """Either the shared sources, or one person's private ones."""
+    """List the shared sources, or one person's private ones."""
     entries = ((name, settings.source(name)) for name in settings.sources)
     return [
         name for name, entry in entries if (entry.is_private_to(private_to) if private_to else not entry.private_to)

@@ -1,7 +1,6 @@
 """Erasing what is stored of purged documents. They are already hidden, and an interrupted purge is done again."""
 
 import shutil
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,9 +14,6 @@ from findry.search.visibility.suppressed import covered_ids
 from findry.store.entries import write_entry
 from findry.store.purging import compact, withdraw_covered
 from findry.store.suppressions import KIND, Suppression, SuppressionMatcher, read_suppressions
-
-if TYPE_CHECKING:
-    pass
 
 
 def pending_purges(workspace: Core) -> dict[str, Suppression]:
@@ -61,7 +57,7 @@ def _withdraw(workspace: Core, cover: SuppressionMatcher) -> int:
 
 
 def _remove_copies(workspace: Core) -> None:
-    """Those of the catalog and the index that Findry made unasked."""
+    """Remove the copies of the catalog and the index that Findry made unasked, and the kept conversations."""
     remove_abandoned(workspace.layout.data)
     conversations.forget_all(workspace.layout)
     for unfinished in workspace.layout.root.glob(".restoring-*"):

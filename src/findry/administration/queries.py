@@ -66,7 +66,7 @@ def popular(workspace: Store, view: View, days: int) -> Queries:
             unclicked=sum(each.searches - each.clicked for (_, shown, could), each in asked.items() if shown and could),
             clicked=sum(each.clicked for each in asked.values()),
         )
-        for query, asked in _told(workspace, view, days)
+        for query, asked in _shown_queries(workspace, view, days)
     ]
     failing = sorted((each for each in counts if each.without_results), key=lambda each: -each.without_results)
     is_fixed = _fixed_by_curation(workspace, view)
@@ -97,7 +97,7 @@ def click_grades(workspace: Store, view: View) -> dict[str, dict[Key, int]]:
     A result's appeal is then its clicks for each look. Each person counts once for a query and result.
     """
     graded = {}
-    for query, asked in _told(workspace, view, administration_settings(workspace.settings).log_days):
+    for query, asked in _shown_queries(workspace, view, administration_settings(workspace.settings).log_days):
         looks: defaultdict[Key, dict[str, float]] = defaultdict(dict)
         clickers: defaultdict[Key, set[str]] = defaultdict(set)
         for (asker, shown, could_click), each in asked.items():
@@ -116,11 +116,11 @@ def click_grades(workspace: Store, view: View) -> dict[str, dict[Key, int]]:
     return graded
 
 
-def _told(workspace: Store, view: View, days: int) -> Iterator[tuple[str, dict[_Occasion, _Asked]]]:
-    """A query can be a secret itself. So it must be common, and not have found only what is hidden."""
+def _shown_queries(workspace: Store, view: View, days: int) -> Iterator[tuple[str, dict[_Occasion, _Asked]]]:
+    """Yield the queries that the viewer may be shown: their own, and common ones that did not find only hidden text."""
     fewest, viewer = administration_settings(workspace.settings).fewest_askers, view.viewer
     is_readable = cache(lambda key: view.stored.row_of(*key) is not None)
-    for query, asked in _gathered(workspace, days).items():
+    for query, asked in _searches_by_query(workspace, days).items():
         if viewer.is_owner:
             yield query, asked
             continue
@@ -132,7 +132,7 @@ def _told(workspace: Store, view: View, days: int) -> Iterator[tuple[str, dict[_
             yield query, {occasion: each for occasion, each in asked.items() if occasion[0] == own}
 
 
-def _gathered(workspace: Store, days: int) -> dict[str, dict[_Occasion, _Asked]]:
+def _searches_by_query(workspace: Store, days: int) -> dict[str, dict[_Occasion, _Asked]]:
     clicks: defaultdict[str, set[int]] = defaultdict(set)
     for event in events(workspace, days):
         if not isinstance(event, Search):

@@ -193,7 +193,7 @@ def _open_database(
 
 
 def _is_taken(target: Catalog) -> bool:
-    """Refuses a database that others are connected to."""
+    """Tell whether a database holds a workspace. One that others are connected to is refused."""
     if has_other_connections(target):
         raise FindryError(_IN_USE.format(f"The database {target.url}"))
     return holds_workspace(target)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from findry.administration.query_log import asker_of, normalised
-from findry.errors import UsageError
+from findry.errors import NoSuchDocument, UsageError
 from findry.search.view import View
 from findry.store.database import storable
 from findry.store.layout import THUMBS
@@ -30,7 +30,7 @@ def give(workspace: Store, view: View, thumb: Thumb) -> None:
     if not 0 < len(question) <= LONGEST_QUESTION:
         raise UsageError(f"A thumb is for a question of up to {LONGEST_QUESTION} characters.")
     if view.stored.row_of(thumb.source, thumb.id) is None:
-        raise UsageError("There is no such document, or it is not one that you may read.")
+        raise NoSuchDocument
     line = (
         asker_of(workspace, view.viewer.key, question),
         Thumb(question, thumb.source, storable(thumb.id), thumb.is_right),

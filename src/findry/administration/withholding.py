@@ -66,7 +66,7 @@ class Withheld:
 
 
 def withhold(saved: State, replaced: State | None) -> Withheld:
-    """Change the saved catalog so that it grants no more than the replaced workspace did. Gives the settings for it."""
+    """Change the saved catalog so that it grants no more than the replaced workspace did, and return its settings."""
     assert saved.catalog and saved.settings
     later_log = _log_since(replaced.layout, saved.layout) if replaced else None
     is_later, result = later_log is not None, Withheld(saved.settings)
@@ -122,7 +122,7 @@ def _log_since(later: Layout, earlier: Layout) -> list[tuple[str, bytes]] | None
 
 
 def _repeat_removals(log: list[tuple[str, bytes]], new: Connection) -> list[str]:
-    """Shut out whoever lost access by the audit log, which outlives a catalog. Gives the names that it disabled."""
+    """Shut out whoever lost access by the audit log, which outlives a catalog, and return their names."""
     accounts = {row["name"] for row in carrying.read_rows(new, identity_tables.accounts)}
     names = set()
     for event in audit.decoded(log):
@@ -150,7 +150,7 @@ def _stage_if_forgotten(result: Withheld, log: list[tuple[str, bytes]]) -> None:
 
 
 def _carry_accounts(old: Connection, new: Connection, *, is_later: bool) -> list[str]:
-    """Leave each account with what both grant it, and with the later password. Gives those that it disabled."""
+    """Leave each account with what both grant it, and with the later password. Return those that it disabled."""
     saved, now = (
         {row["name"]: msgspec.json.decode(row["account"], type=Account) for row in rows}
         for rows in (carrying.read_rows(each, identity_tables.accounts) for each in (new, old))

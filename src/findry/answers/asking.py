@@ -13,7 +13,7 @@ from findry.answers.questions import parts_of, standalone
 from findry.answers.quoting import Finder
 from findry.answers.results import Answer
 from findry.answers.settings import AnswerSettings, answer_settings
-from findry.errors import SettingsError, UsageError
+from findry.errors import NoSuchDocument, SettingsError, UsageError
 from findry.index.arrays import Ints
 from findry.search.view import View
 from findry.search.visibility.folding import thread_rows
@@ -21,11 +21,6 @@ from findry.search.visibility.folding import thread_rows
 LONGEST_QUESTION = 2000
 _EARLIER_TURNS, _MOST_MESSAGES = 4, 200
 _log = logging.getLogger("findry")
-
-
-class NoSuchDocument(UsageError):
-    def __init__(self) -> None:
-        super().__init__("There is no such document, or it is not one that you may read.")
 
 
 def ask(

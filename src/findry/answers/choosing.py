@@ -17,7 +17,7 @@ from findry.index.arrays import Floats
 
 QUOTED_WORDS = 100
 SHIPPED = Path(__file__).with_name("weights.json")
-WORDS, MEANING, RERANKED = MODES = "words", "meaning", "reranked"
+WORDS, MEANING, RERANKED = "words", "meaning", "reranked"
 _DIGITS = re.compile(r"\d+")
 
 
@@ -43,7 +43,7 @@ def softmax(features: Features, weights: dict[str, float]) -> Floats:
 
 
 class Choice:
-    """The judgment of evidence that has at least one sentence."""
+    """Scores the sentences of some evidence, which must have at least one, and chooses what to quote."""
 
     def __init__(self, evidence: Evidence, models: dict[str, Model] | None = None) -> None:
         self.evidence, self.models = evidence, shipped_models() if models is None else models

@@ -58,7 +58,7 @@ class _Chunk(Struct):
 
 
 class Endpoint:
-    """For the requests of one answer, which share its deadline."""
+    """Makes the requests of one answer, which share its deadline."""
 
     def __init__(self, settings: AnswerSettings, root: Path) -> None:
         self._settings, self._root = settings, root

@@ -39,7 +39,7 @@ _MARKUP = [
 
 
 def answering(question: str, earlier: Iterable[tuple[str, str]], passages: Sequence[Excerpt]) -> list[Message]:
-    """`earlier` has the conversation's questions, each with its answer."""
+    """Return the messages that ask for an answer. `earlier` has the conversation's questions, with their answers."""
     messages = [Message("system", _ANSWERING)]
     for asked, answered in earlier:
         messages += [Message("user", f"Question: {_inert(asked)}"), Message("assistant", _inert(answered))]
@@ -48,7 +48,7 @@ def answering(question: str, earlier: Iterable[tuple[str, str]], passages: Seque
 
 
 def planning(question: str, earlier: Iterable[str], most: int) -> list[Message]:
-    """It holds only what the person typed, so no document can steer a search."""
+    """Return the messages that ask for queries. They hold only what was typed, so no document can steer a search."""
     asked = [*(f"Earlier question: {_inert(each)}" for each in earlier), f"Last question: {_inert(question)}"]
     return [Message("system", _PLANNING.format(most)), Message("user", "\n".join(asked))]
 

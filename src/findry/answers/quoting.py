@@ -45,7 +45,7 @@ class Finder:
         self._choices: dict[tuple[str, frozenset[str]], Choice | None] = {}
 
     def find(self, searches: Sequence[str], *, without: Collection[str] = (), words: int = EVIDENCE_WORDS) -> Found:
-        """The searches share the words of the quotation, and those of the passages."""
+        """Find a quotation and passages for some searches, which share the words that are allowed for each."""
         if self._rows is not None and not any(searches):
             return _summary(gather_within(self._view, "", self._rows, without=without), words)
         choices = list(filter(None, (self._choice(each, frozenset(without)) for each in searches)))

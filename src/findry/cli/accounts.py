@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from findry.cli.shared import JsonOption, open_workspace, show, show_json
+from findry.cli.shared import JsonOption, comma_separated, open_workspace, show, show_json
 from findry.errors import UsageError
 from findry.text.display import tell
 
@@ -48,8 +48,8 @@ def add_user(
     directory.accounts.add(
         name,
         _password(),
-        groups=_listed(groups) or (),
-        addresses=_listed(addresses) or (),
+        groups=comma_separated(groups) or (),
+        addresses=comma_separated(addresses) or (),
         administrator=bool(administrator),
         link=link,
     )
@@ -72,7 +72,11 @@ def change_user(
 ) -> None:
     """Replace what a local account is granted. An empty value takes it away."""
     account = _accounts(context).change(
-        name, groups=_listed(groups), addresses=_listed(addresses), administrator=administrator, link=link
+        name,
+        groups=comma_separated(groups),
+        addresses=comma_separated(addresses),
+        administrator=administrator,
+        link=link,
     )
     tell(f"{account.name}: {account.grants or 'no grants'}")
 
@@ -139,7 +143,7 @@ def create_token(
     days: Annotated[int, typer.Option(min=1, max=36_500, help="How long it lasts.")] = 365,
 ) -> None:
     """Print a new token. It cannot be shown again."""
-    granted = _listed(scopes) or ["search"]
+    granted = comma_separated(scopes) or ["search"]
     show(open_workspace(context, create=True).directory.tokens.create(name, user, granted, days))
     if user is None and "search" in granted:
         tell("This token is the owner's, and reads everything. For one person's view, give --as USER.")
@@ -208,10 +212,6 @@ def audit_log(
 
 def _accounts(context: typer.Context) -> "Accounts":
     return open_workspace(context).directory.accounts
-
-
-def _listed(given: list[str] | None) -> list[str] | None:
-    return None if given is None else [each.strip() for text in given for each in text.split(",") if each.strip()]
 
 
 def _password() -> str:

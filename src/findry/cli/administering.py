@@ -110,12 +110,12 @@ def exposure(
 @commands.command()
 def go_live(context: typer.Context, name: Annotated[str, typer.Argument(help="A staged source.")]) -> None:
     """Let readers find a source that is staged, or that is held since a restore or a refusal."""
-    from findry.administration.adding import set_staged
+    from findry.administration.adding import make_live
     from findry.store.holds import release
 
     workspace = open_workspace(context)
     _require_shared(workspace, name)
-    set_staged(workspace, name, staged=False)
+    make_live(workspace, name)
     with workspace.catalog.begin() as connection:
         release(connection, name)
     tell(f"{name} is live.")

@@ -92,7 +92,7 @@ def _text_of(path: Path) -> str:
 def _roll_up(view: "View", topic: str, by: Grouping, limit: int, as_json: bool) -> None:
     from findry.experts.reports import roll_up
 
-    groups = roll_up(view, topic, "unit" if by is Grouping.UNIT else "place")[:limit]
+    groups = roll_up(view, topic, by.value)[:limit]
     if as_json:
         show_json({"groups": groups})
         return

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from findry.cli.shared import AsOption, JsonOption, open_workspace, show, show_json
+from findry.cli.shared import AsOption, JsonOption, comma_separated, open_workspace, show, show_json
 from findry.errors import FindryError, UsageError
 from findry.text.display import counted, tell
 
@@ -116,7 +116,7 @@ def grant(
     from findry.forensics.investigations import grant
     from findry.forensics.searching import Criteria, ForensicSearch
 
-    named = [one for each in custodians for one in each.split(",")]
+    named = comma_separated(custodians) or []
     workspace = open_workspace(context)
     tell(str(grant(workspace, name, investigator, custodians=named, after=after, before=before, term=term, days=days)))
     covered = len(ForensicSearch(workspace, OWNER, Criteria(investigation=name), purpose="count").rows)

@@ -8,7 +8,7 @@ GROUPS = {
     "Everyday commands": "serve index search ask sync status why",
     "Finding more": "experts people coverage entities brief everywhere forensics mcp",
     "Sources": "doctor exposure go-live remove suppress purge embed rebuild",
-    "People and access": "sign-in-link user token investigation audit-log",
+    "People and access": "sign-in-link user token assistant investigation audit-log",
     "Running a server": "service backup restore alerts cluster worker",
     "Measuring and tuning": "evaluate tune audit judgments draw-topics pool run export-collection",
 }

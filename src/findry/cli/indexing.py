@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from findry.cli.embedding import embed_changes
-from findry.cli.shared import open_workspace
+from findry.cli.shared import comma_separated, open_workspace
 from findry.errors import Busy, UsageError
 from findry.text.display import counted, tell
 
@@ -41,7 +41,7 @@ def index(
     """Add sources and sync them. For a known target, sync it again."""
     options = dict(map(_setting, settings or ())) | ({"exclude+": exclude} if exclude else {})
     options |= {"staged": True} if staged else {}
-    names = None if readers is None else [each for given in readers for each in given.split(",") if each.strip()]
+    names = comma_separated(readers)
     workspace = open_workspace(context, create=True)
     with progress_bars() as progress:
         reports = _in_turn(
@@ -156,7 +156,7 @@ def progress_bars() -> "Iterator[Progress | None]":
 
 
 def summarise(reports: "list[SyncReport]") -> int:
-    """Prints the closing summary, and gives the exit status."""
+    """Print the closing summary, and return the exit status."""
     for report in reports:
         counts = {
             "added": report.added,

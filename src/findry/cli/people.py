@@ -30,7 +30,7 @@ def show_evidence(evidence: "list[Evidence]") -> None:
 
 
 def place_of(hit: "Evidence") -> str:
-    """The path of a mailbox or database says nothing of one message or row."""
+    """Return a web address, or else the source and id. The path of a mailbox says nothing of one message."""
     return hit.url if hit.url.startswith("http") else f"{hit.source}: {hit.id}"
 
 

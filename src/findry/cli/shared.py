@@ -63,6 +63,11 @@ def viewer_for(user: str | None) -> "Viewer | str":
     return OWNER if user is None else user
 
 
+def comma_separated(given: list[str] | None) -> list[str] | None:
+    """Return the values of an option that may be repeated, or hold several with commas between them."""
+    return None if given is None else [each.strip() for text in given for each in text.split(",") if each.strip()]
+
+
 def show(text: str = "") -> None:
     print(plain(text))
 

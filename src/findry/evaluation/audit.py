@@ -152,7 +152,8 @@ class _Links:
         with workspace.catalog.connect() as connection:
             for row in dead_ends(connection):
                 (self._moved if row.fate == Fate.MOVED else self._failed)[row.address] = row.reason
-        targets = (table["target"] for table in workspace.settings.sources.values() if table["kind"] == "folder")
+        tables = workspace.settings.sources.values()
+        targets = (table.get("target", "") for table in tables if table.get("kind") == "folder")
         # In a share that is not mounted, every file would seem to be missing.
         self._folders = tuple(each.rstrip("/") + "/" for each in targets if os.path.isdir(each) and os.listdir(each))
         self.fault = lru_cache(_REMEMBERED_URLS)(self._fault)

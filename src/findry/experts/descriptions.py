@@ -45,7 +45,7 @@ def by_contexts(inquiry: Inquiry, among: Ints | None = None) -> Ballot:
     credits, everything = _described(credits_in(view, roster, matches.rows)), _described(all_credits(view, roster))
     if among is not None:
         everything = everything.only(np.isin(everything.positions, among))
-    return _searched(inquiry, matches, credits, everything)
+    return _by_bm25(inquiry, matches, credits, everything)
 
 
 def _described(credits: Credits) -> Credits:
@@ -58,7 +58,7 @@ def by_home_pages(inquiry: Inquiry) -> Ballot:
     matches = find_matches(inquiry.view, inquiry.topic, depth=_DEPTH, among=pages.positions)
     positions, found = np.nonzero(matches.rows[:, None] == pages.positions)
     theirs = pages.only(found)
-    return _searched(inquiry, matches, Credits(positions, theirs.people, theirs.parts, theirs.weights), pages)
+    return _by_bm25(inquiry, matches, Credits(positions, theirs.people, theirs.parts, theirs.weights), pages)
 
 
 def _home_pages(inquiry: Inquiry) -> Credits:
@@ -99,8 +99,8 @@ def by_class(inquiry: Inquiry) -> Ballot:
     return by_contexts(inquiry, visible.matches(any_of(clauses)))
 
 
-def _searched(inquiry: Inquiry, matches: Matches, credits: Credits, everything: Credits) -> Ballot:
-    """`everything` is all that the descriptions are made of, by row."""
+def _by_bm25(inquiry: Inquiry, matches: Matches, credits: Credits, everything: Credits) -> Ballot:
+    """Score each person's description by BM25. `everything` is all that the descriptions are made of, by row."""
     size, weights = len(inquiry.roster.people), inquiry.topic.weights
     pairs = [pair for pair in dict.fromkeys(pairwise(inquiry.topic.query.keywords)) if weights.keys() >= set(pair)]
     terms = [*((word,) for word in weights), *pairs]
@@ -121,7 +121,7 @@ def _searched(inquiry: Inquiry, matches: Matches, credits: Credits, everything: 
 
 
 def _shares(credits: Credits) -> Floats:
-    """A mention brings only its context, but all of that."""
+    """Return the weight of each credit's text. A mention adds only its context, which counts in full."""
     return np.where(credits.parts == Part.MENTION, 1, credits.weights)
 
 

@@ -82,7 +82,7 @@ class Matches:
 
 
 def without_question(text: str) -> str:
-    """`Who knows about stuck pipe?` asks for `stuck pipe`."""
+    """Return the topic that a question asks about: `stuck pipe` for `Who knows about stuck pipe?`."""
     asked = _QUESTION.match(text)
     return text[asked.end() :].rstrip("? ") if asked else text.strip()
 
@@ -118,7 +118,7 @@ def read_topic(view: View, text: str) -> Topic:
 
 
 def holders_of(view: View, field: str, word: str) -> int:
-    """Of the readable documents only: these numbers go into head counts."""
+    """Count the readable documents that have a word in this field."""
     clause = view.visible.words.word(field, word)
     return 0 if clause == NOTHING else view.visible.count(clause)
 
@@ -140,7 +140,7 @@ def _scored(view: View, topic: Topic) -> list[Clause]:
 def find_matches(
     view: View, topic: Topic, *, by_meaning: bool = False, depth: int = 0, among: Ints | None = None
 ) -> Matches:
-    """`among` limits it to some rows."""
+    """Find the documents on a topic. `among` limits them to some rows."""
     if topic.is_passage:
         found = view.visible.top([any_of(_scored(view, topic))], depth or _PASSAGE_DEPTH, among)[0]
         fit = _bm25(view, topic, found.subjects)

@@ -63,7 +63,7 @@ def grant(
     term: str,
     days: float = 30,
 ) -> Terms:
-    """Custodians are given by login or address."""
+    """Store a new investigation, and return its terms. Custodians are given by login or address."""
     if not _NAME.fullmatch(name):
         raise UsageError("An investigation's name is made of letters, digits, spaces and . - _.")
     if name in _stored(workspace):
@@ -110,7 +110,7 @@ def revoke(workspace: Core, name: str) -> None:
 
 
 def open_to(workspace: Core, viewer: Viewer) -> dict[str, Investigation]:
-    """Their own that have not expired. The owner has them all."""
+    """Return the viewer's investigations that have not expired. The owner has them all."""
     now = datetime.now(UTC)
     return {
         name: each

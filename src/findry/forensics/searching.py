@@ -52,7 +52,7 @@ class ForensicSearch:
     def __init__(
         self, workspace: Core, viewer: Viewer, criteria: Criteria, *, actor: str = "", purpose: str = "search"
     ) -> None:
-        """This goes into the audit log, under `actor` and `purpose`, before anything is read."""
+        """Run the search. It goes into the audit log, under `actor` and `purpose`, before anything is read."""
         asked = msgspec.json.encode(criteria).decode()
         with audit.reading(workspace, f"forensic {purpose}", f"as {viewer.name}: {asked}", actor):
             self._search(workspace, viewer, criteria)
@@ -137,7 +137,7 @@ class ForensicSearch:
         return [each.asked for each in self.people if not each.found]
 
     def matches(self, rows: Ints | None = None) -> Iterator[Match]:
-        """All of them, unless some of `self.rows` are given. They are read a few at a time."""
+        """Yield every match, or those of some of `self.rows`. They are read a few at a time."""
         stored = self.view.stored
         for batch in map(np.array, batches((self.rows if rows is None else rows).tolist(), _BATCH)):
             messages = carriers(self.view.visible, batch)
@@ -169,7 +169,7 @@ class ForensicSearch:
         )
 
     def read(self, source: str, document_id: str) -> MatchText | None:
-        """None for what is out of scope, just as for what does not exist."""
+        """Return a document's text, or None if it is out of scope or does not exist."""
         stored, visible = self.view.stored, self.view.visible
         if (row := stored.row_of(source, document_id)) is None or not (
             document := self.view.document(source, document_id)
@@ -184,7 +184,7 @@ class ForensicSearch:
         )
 
     def exchanges(self) -> list[Exchange]:
-        """Who wrote to whom, in the messages that match or whose attachments do. The busiest come first."""
+        """Count who wrote to whom, in the messages that match or whose attachments do. The busiest come first."""
         visible = self.view.visible
         messages = np.unique(visible.only(visible.messages(self.rows)))
         exact = visible.column("exact", messages)

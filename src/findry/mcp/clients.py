@@ -134,6 +134,6 @@ def _parsed(url: str) -> AnyUrl:
 
 
 def _comparable(url: AnyUrl) -> object:
-    """A program on the person's computer takes whichever port is free (RFC 8252, section 7.3)."""
+    """Leave out the port of a local program, which takes whichever is free (RFC 8252, section 7.3)."""
     is_local = url.scheme == "http" and url.host in _LOOPBACK
     return (url.host, url.path, url.query) if is_local else str(url)

@@ -11,10 +11,10 @@ from findry.workspace import Workspace
 
 
 def serve(workspace: Workspace, secret: str, home: Callable[[], str]) -> None:
-    """`home` gives the URL of the portal, or nothing if there is none."""
+    """Answer an assistant until its input ends. `home` gives the URL of the portal, or nothing if there is none."""
 
     def admit() -> tuple[str, Viewer]:
-        """For each call, so that a revoked token or a lost group applies at once."""
+        """Check the token. Each call does so, so that a revoked token or a lost group applies at once."""
         token = workspace.directory.tokens.find(secret)
         if token is None or "search" not in token.scopes:
             raise UsageError("The token is unknown, revoked or expired, or lacks the scope search.")

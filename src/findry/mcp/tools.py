@@ -124,7 +124,7 @@ class Answer(BaseModel):
 
 
 def create_server(viewing: Callable[[Context], Viewing], home: Callable[[Context], str]) -> MCPServer:
-    """`home` gives the URL of the portal, to which links lead for what has no web address."""
+    """Make the server with its tools. `home` gives the portal's URL, for links to what has no web address."""
     server = MCPServer("findry", instructions=_INSTRUCTIONS, version=version("findry"), log_level="WARNING")
 
     @server.tool(title="Search", annotations=_READS_ONLY)

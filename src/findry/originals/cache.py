@@ -45,7 +45,7 @@ class _Kept(Generic[T]):
 
 
 class _Bounded(Generic[T]):
-    """What has gone unused for longest leaves first. The newest stays, whatever its size."""
+    """A cache with a limit on entries and bytes. The least recently used leave first, and the newest always stays."""
 
     def __init__(self, most: int, most_bytes: int, discard: Callable[[T], object] = id) -> None:
         self._most, self._room, self._discard = most, most_bytes, discard
@@ -75,7 +75,7 @@ class _Bounded(Generic[T]):
 
 
 class OriginalCache:
-    """Any number of threads may use it. Its methods raise `Unavailable`, and `Busy` when too many are at work."""
+    """Keeps originals and pictures for any thread. It raises `Unavailable`, and `Busy` when too many are at work."""
 
     def __init__(self) -> None:
         self._originals = _Bounded[Original](MOST_ORIGINALS, ORIGINAL_BYTES, lambda each: each.stream.close())

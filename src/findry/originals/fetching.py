@@ -91,7 +91,7 @@ class Original:
 
 
 def edition_of(workspace: Store, view: View, source: str, document_id: str) -> Edition | None:
-    """Return None for a hidden document, just as for a missing one."""
+    """Return what a document's original depends on, or None if the document is hidden or missing."""
     if (row := view.stored.row_of(source, document_id)) is None:
         return None
     columns, [document] = view.visible.row(row), view.visible.ids(np.array([row])).tolist()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 from msgspec import Struct
 
-from findry.errors import UsageError
+from findry.errors import NoSuchDocument, UsageError
 from findry.identity import audit
 from findry.index.arrays import fingerprint
 from findry.store.entries import BEST_BETS, read_entries, write_entry
@@ -80,7 +80,7 @@ def list_best_bets(workspace: Store, view: "View") -> list[BestBet]:
 def add_best_bet(workspace: Store, view: "View", query: str, source: str, document_id: str, note: str = "") -> BestBet:
     """Pin a document that the viewer may read above the results of every query that holds these words."""
     if view.stored.row_of(source, document_id) is None:
-        raise UsageError("There is no such document, or it is not one that you may read.")
+        raise NoSuchDocument
     if len(note) > _LONGEST_NOTE:
         raise UsageError(f"A note may have {_LONGEST_NOTE} characters.")
     added = BestBet(_key([stems_of(query), source, document_id]), _term(query), source, document_id, note.strip())

@@ -24,7 +24,7 @@ _log = logging.getLogger("findry")
 
 @contextmanager
 def mistakes() -> Iterator[list[str]]:
-    """Catches a mistake in a form, so that it can be shown beside the form."""
+    """Catch a mistake in a form, so that it can be shown beside the form."""
     found: list[str] = []
     try:
         yield found
@@ -36,7 +36,7 @@ def mistakes() -> Iterator[list[str]]:
 
 @contextmanager
 def form_mistakes(fields: list[Field]) -> Iterator[list[str]]:
-    """Catches a mistake in a form of settings, and words it by the form's labels."""
+    """Catch a mistake in a form of settings, and word it by the form's labels."""
     found: list[str] = []
     try:
         yield found
@@ -70,7 +70,7 @@ async def _answer(request: Request, error: Exception) -> Response:
 
 
 def _sign_in_url(visit: Visit) -> str:
-    """A form cannot be sent again after signing in, so the way back leads to the page that held it."""
+    """Return the sign-in page, with the way back. A form cannot be sent again, so that leads to the form's page."""
     url = visit.site.templates.url
     if visit.request.method in ("GET", "HEAD"):
         return url("/sign-in", next="" if visit.here == "/" else visit.here)

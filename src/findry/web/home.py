@@ -87,12 +87,12 @@ def saved_searches(store: Store, view: View) -> list[SavedSearch]:
 
 
 def _newest(view: View, query: str) -> list[Hit]:
-    """A word that matches nothing yet may be the very thing that is waited for, so it is not corrected."""
+    """Return a query's newest results. It is not corrected, since a word may match nothing yet."""
     return view.search(query, sort="date", limit=WATCHED, correct=False).hits
 
 
 def _mark(hit: Hit) -> str:
-    """A document that changes its date, such as a thread with a reply, is new again."""
+    """Return a fingerprint of a result. It holds the date, so a thread with a further reply is new again."""
     return sha256(f"{hit.source} {hit.id} {hit.date}".encode(errors="replace")).hexdigest()[:12]
 
 

@@ -54,7 +54,7 @@ def backups(workspace: Workspace) -> Iterator[Job]:
 
 
 def purges(workspace: Workspace) -> Iterator[Job]:
-    """One that was interrupted, or that a command could not finish during a sync."""
+    """Yield a job for a purge that was interrupted, or that a command could not finish during a sync."""
     if pending_purges(workspace):
         yield replace(PURGE, minutes=30)
 
@@ -82,7 +82,7 @@ def syncs(workspace: Workspace) -> Iterator[Job]:
 
 
 def embedding(workspace: Workspace) -> Iterator[Job]:
-    """A server's syncs leave this to a job of its own, so that it holds up no change of permissions."""
+    """Yield a job if documents lack vectors. It is no part of a sync, so it holds up no change of permissions."""
     if embeds_unasked() and is_due(workspace.view(OWNER).visible):
         yield Job(("embed", "--quiet"), "Embedding", minutes=0.25)
 

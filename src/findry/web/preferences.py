@@ -52,7 +52,7 @@ class Preferences:
         )
 
     def _language(self, view: View) -> str:
-        """The browser's first, if the viewer has documents both in it and in others."""
+        """Return the browser's first language, if the viewer has documents both in it and in others."""
         visible = view.visible
         held = remembered(
             visible, "language codes", lambda: set(np.unique(visible.column("language", visible.rows)).tolist()) - {b""}
@@ -61,7 +61,7 @@ class Preferences:
         return first[0] if first and len(held) > 1 and first[0].encode() in held else ""
 
     def note_search(self, response: Response, query: str) -> None:
-        """Visitors who are not signed in get no cookie that they did not ask for."""
+        """Add a query to the recent ones. Visitors who are not signed in get no cookie that they did not ask for."""
         if self._visit.caller.identity and not self.choices.off and len(msgspec.json.encode(query)) <= _RECENT_BYTES:
             self._write(response, "recent", list(dict.fromkeys([query, *self.recent]))[:_RECENT], _RECENT_SECONDS)
 

@@ -21,7 +21,7 @@ def _owner(visit: CurrentVisit) -> Visit:
 
 
 def _people_manager(visit: CurrentVisit) -> Visit:
-    """Whoever makes accounts can give one any group, so an administrator needs the owner's leave."""
+    """Admit the owner, and administrators if the settings say so. Whoever makes accounts can give one any group."""
     visit.require("admin")
     is_allowed = "managing people" in visit.features and not visit.caller.viewer.is_owner
     return visit if is_allowed else _owner(visit)
@@ -35,7 +35,7 @@ def _person(visit: CurrentVisit) -> Visit:
 
 
 def own_view(visit: Visit) -> View:
-    """The role grants no reading: an administrator's pages show what their own view does."""
+    """Return the caller's own view for an administrator's page, since that role grants no reading."""
     if visit.caller.viewer.is_owner:
         visit.record("administer", visit.here)
     return visit.workspace.view(visit.caller.viewer)

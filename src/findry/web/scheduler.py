@@ -96,7 +96,7 @@ class Scheduler:
             self._stopping.wait(_LOOK_SECONDS)
 
     def _load_index(self) -> Job | None:
-        """So that the first search after a sync need not. Gives the job that repairs it, if that is due."""
+        """Load the index, so that the first search after a sync need not. Return a job that repairs it, if due."""
         try:
             generation = self._workspace.view(ANONYMOUS).visible.generation
         except NeedsRebuilding:
@@ -170,7 +170,7 @@ def _now() -> float:
 
 
 def _stop(process: "subprocess.Popen[bytes]", asking: signal.Signals) -> None:
-    """A sync can be stopped at any point: the next one carries on from there."""
+    """Ask a job to stop, and then kill it. The next sync carries on from wherever one was stopped."""
     process.send_signal(asking)
     with suppress(subprocess.TimeoutExpired):
         process.wait(_STOP_SECONDS)

@@ -56,7 +56,7 @@ class SourceActions:
         self.visit.site.scheduler.run_soon(sync_job(self._known(name)))
 
     def make_live(self, name: str) -> None:
-        adding.set_staged(self._workspace, self._changeable(name), staged=False)
+        adding.make_live(self._workspace, self._changeable(name))
 
     def remove(self, name: str) -> None:
         """Hide it at once. The scheduler finishes the removal when no other sync is running."""

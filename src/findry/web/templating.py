@@ -52,7 +52,7 @@ class Templates:
         return self.url("/people/" + quote(person_id, safe="@", errors="replace"))
 
     def link_to(self, result: Reference, query: str = "") -> str:
-        """Browsers open only web URLs from a page, so anything else leads to its stored text. Empty for nowhere."""
+        """Return where a result leads: its web address, or else its stored text, or else nothing."""
         if isinstance(result, Hit) and result.messages and not result.message:
             return self.url("/thread", source=result.source, id=result.id, q=query) + "#match"
         if is_web_url(result.url):
@@ -81,7 +81,7 @@ def location(url: str) -> str:
 
 
 def trail(hit: Hit) -> str:
-    """Where a result lies, in short. The path of a mailbox or database says nothing of one message or row."""
+    """Say where a result lies, in short. The path of a mailbox or database says nothing of one message or row."""
     place = location(hit.url)
     if not is_web_url(hit.url) and hit.type in ("mail", "record"):
         return ""

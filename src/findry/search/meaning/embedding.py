@@ -19,7 +19,7 @@ from findry.search.meaning.choosing import CHOICE, Choice, choose
 from findry.search.meaning.encoder import Encoder
 from findry.search.meaning.inputs import Input, inputs_of
 from findry.search.meaning.matrix import quantised
-from findry.search.meaning.published import KIND, Published, enter, entry, matrices_folder, models_folder
+from findry.search.meaning.published import KIND, enter, entry, matrices_folder, models_folder, published_in
 from findry.search.meaning.publishing import publish
 from findry.search.meaning.settings import meaning_settings
 from findry.search.meaning.store import VectorStore
@@ -98,7 +98,7 @@ def embed(
 def prune(workspace: Store, view: Viewing) -> None:
     """Delete the vectors of text that is gone, and embed nothing. A run that is under way gives way."""
     with _alone(workspace, insist=True):
-        published = entry(workspace.catalog, KIND, Published)
+        published = published_in(workspace.catalog)
         store = VectorStore(workspace.catalog, published.model if published else 0)
         ids = np.unique(store.embedded_ids())
         ids = ids[view(OWNER).visible.is_indexed(ids)]
@@ -147,7 +147,7 @@ class _Run:
         left, unfinished = backlog.words_left(), set(backlog.unfinished.tolist())
         report.documents, report.waiting = len(backlog.ids), report.done + len(unfinished)
         report.words_left = int(left.sum())
-        published = entry(self._workspace.catalog, KIND, Published)
+        published = published_in(self._workspace.catalog)
         # Another model's vectors go on serving until these can replace them all.
         shows_early = published is None or published.model == self._model
         due = time.monotonic() + _SECONDS_BETWEEN if shows_early else math.inf

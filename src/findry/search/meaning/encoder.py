@@ -38,7 +38,7 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Encoder:
-    """Any number of threads may use it."""
+    """Makes vectors with an installed model. Any number of threads may use it."""
 
     def __init__(self, folder: Path, threads: int = 1, *, gpu: bool = False) -> None:
         self._folder = folder

@@ -22,7 +22,7 @@ _SIGN_BLOCK = 32_768
 
 
 def quantised(vectors: Vector) -> Codes:
-    """Only the direction counts, so each is stretched to use all eight bits."""
+    """Round vectors to eight bits. Only the direction counts, so each is stretched to use them all."""
     largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
     return np.rint(vectors * (127 / largest)).astype(np.int8)  # type: ignore[no-any-return]
 
@@ -49,7 +49,7 @@ class Matrix:
     def write(
         folder: Path, ids: Ints, offsets: Ints, starts: NDArray[Any], dimensions: int, blocks: Iterable[Codes]
     ) -> None:
-        """`blocks` are the passages' codes in order, a few at a time."""
+        """Write a matrix into a new folder. `blocks` are the passages' codes in order, a few at a time."""
         folder.mkdir(parents=True)
         count = len(starts)
         # Not written through a mapping, where a full disk would kill the process.
@@ -73,7 +73,7 @@ class Matrix:
 
     @staticmethod
     def load(folder: Path) -> "Matrix | None":
-        """None if it is missing or cut short."""
+        """Map a matrix, or return None if it is missing or cut short."""
         try:
             arrays = [np.asarray(np.load(folder / f"{field.name}.npy", mmap_mode="r")) for field in fields(Matrix)]
         except (OSError, ValueError, EOFError):
@@ -81,7 +81,7 @@ class Matrix:
         return Matrix(*arrays)
 
     def passages(self, slots: Ints) -> tuple[Ints, Ints]:
-        """Those of the slots, each with the position that asked for it."""
+        """Return the passages of some slots, each with the position that asked for it."""
         return spans(self.offsets[slots], self.offsets[slots + 1])
 
     def vectors(self, passages: Ints) -> Vector:
@@ -96,7 +96,7 @@ class Matrix:
         return result * self.scales[passages]
 
     def nearest(self, vector: Vector, allowed: Mask, depth: int) -> tuple[Ints, Vector]:
-        """The slots with the most similar of the allowed passages, the best first."""
+        """Return the slots with the most similar of the allowed passages, the best first."""
         if (count := np.count_nonzero(allowed)) <= EXACT_PASSAGES:
             passages = np.flatnonzero(allowed)
         else:
@@ -109,7 +109,7 @@ class Matrix:
         return slots[firsts[chosen]], best[chosen]
 
     def _shortlist(self, vector: Vector, allowed: Mask, size: int) -> Ints:
-        """The allowed passages whose signs differ least from the query's. Hidden ones take no place among them."""
+        """Return the allowed passages whose signs differ least from the query's. Hidden ones take no place."""
         # A dimension in which the query is near zero says little, yet would count as much as any other.
         query, telling = _words(np.array([vector > 0, np.abs(vector) >= np.median(np.abs(vector))]))
         distances = np.zeros(len(allowed), np.uint16)

@@ -110,7 +110,7 @@ class Network:
         return self._tokenizer.encode(_valid(text[0]), _valid(text[1]))
 
     def _batches(self, tokens: list[list[int]]) -> Iterator[list[int]]:
-        """Texts of like length go together, so that little is padding."""
+        """Yield batches of texts of like length, so that little is padding."""
         waiting = sorted(range(len(tokens)), key=lambda at: -len(tokens[at]))
         while waiting:
             size = max(1, self._batch_tokens // len(tokens[waiting[0]]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from findry.index.arrays import Floats, Ints
 from findry.search.meaning.encoder import Encoder, Vector, unit
-from findry.search.meaning.published import KIND, Published, entry, matrices_folder, models_folder
+from findry.search.meaning.published import matrices_folder, models_folder, published_in
 from findry.search.meaning.store import VectorStore
 from findry.search.meaning.vectors import Vectors
 from findry.search.visibility.snapshot import Snapshot
@@ -21,7 +21,7 @@ _PASSAGES_PER_DOCUMENT = 4
 
 
 def export(catalog: Catalog, model: int, ids: Ints, dimensions: int) -> bool:
-    """Make the model's table hold the passages of just these documents. Tells whether that changed it."""
+    """Make the model's table hold the passages of just these documents, and tell whether that changed it."""
     table, store = VectorTable(catalog, model), VectorStore(catalog, model)
     table.create(dimensions)
     present = table.passage_counts()
@@ -39,7 +39,7 @@ def export(catalog: Catalog, model: int, ids: Ints, dimensions: int) -> bool:
 
 
 def refill(workspace: Store) -> None:
-    """For a catalog that was copied here, with its vectors and their model, but without pgvector's tables."""
+    """Make pgvector's tables for a catalog that was copied here with its vectors and their model."""
     keep_only(workspace.catalog, [])
     if published := published_in(workspace.catalog):
         encoder = Encoder(workspace.layout.local_copy(models_folder(workspace.layout) / str(published.model)))
@@ -48,16 +48,12 @@ def refill(workspace: Store) -> None:
 
 
 def copy_to_files(workspace: Store, layout: Layout) -> None:
-    """The published vectors and their model, for an embedded copy of the workspace."""
+    """Write the published vectors and their model into files, for an embedded copy of the workspace."""
     if published := published_in(workspace.catalog):
         model = workspace.layout.local_copy(models_folder(workspace.layout) / str(published.model))
         encoder = Encoder(shutil.copytree(model, models_folder(layout) / model.name))
         store = VectorStore(workspace.catalog, published.model)
         store.export(store.embedded_ids(), encoder.dimensions, matrices_folder(layout) / published.matrix, None)
-
-
-def published_in(catalog: Catalog) -> Published | None:
-    return entry(catalog, KIND, Published)
 
 
 class SharedVectors(Vectors):

@@ -35,6 +35,10 @@ def entry(catalog: Catalog, kind: str, type_: type[T]) -> T | None:
     return None if value is None else msgspec.json.decode(value, type=type_)
 
 
+def published_in(catalog: Catalog) -> Published | None:
+    return entry(catalog, KIND, Published)
+
+
 def enter(catalog: Catalog, kind: str, value: object | None) -> None:
     with catalog.begin() as connection:
         write_entry(connection, kind, KEY, value)

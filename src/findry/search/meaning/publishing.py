@@ -9,7 +9,7 @@ from findry.errors import FindryError
 from findry.index.arrays import Ints
 from findry.search.meaning import pgvector
 from findry.search.meaning.matrix import Matrix
-from findry.search.meaning.published import KIND, Published, enter, entry, matrices_folder
+from findry.search.meaning.published import KIND, Published, enter, matrices_folder, published_in
 from findry.search.meaning.store import VectorStore
 from findry.store.pgvector import keep_only
 from findry.store.store import Store
@@ -18,7 +18,7 @@ from findry.store.store import Store
 def publish(workspace: Store, model: int, ids: Ints, dimensions: int) -> Published:
     """Make searches use the vectors of just these documents. If they do already, nothing changes."""
     export = _export_to_catalog if workspace.layout.is_shared else _export_to_files
-    earlier = entry(workspace.catalog, KIND, Published)
+    earlier = published_in(workspace.catalog)
     if (published := export(workspace, model, ids, dimensions, earlier)) != earlier:
         enter(workspace.catalog, KIND, published)
     workspace.layout.keep_only(matrices_folder(workspace.layout), published.matrix)

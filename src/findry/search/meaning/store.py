@@ -17,7 +17,7 @@ class VectorStore(StoredVectors):
         return Ragged.of_lengths(*self.packed_passages(ids))
 
     def export(self, ids: Ints, dimensions: int, folder: Path, earlier: Matrix | None) -> None:
-        """What an earlier matrix of the same model holds is copied from there, which is much faster."""
+        """Write these documents' matrix. What an earlier one of the same model holds is copied, which is faster."""
         passages = self.passages(ids)
         places = np.full(len(passages.values), -1)
         if earlier is not None:

@@ -38,7 +38,7 @@ class PassageSimilarities(NamedTuple):
 
 
 class Vectors(ABC):
-    """With any model, a similarity is about 0 for unrelated texts, and 1 for the same text."""
+    """Compares queries with passages. With any model, a similarity is about 0 if unrelated, and 1 if the same."""
 
     def __init__(self, encoder: Encoder, share: float) -> None:
         self._encoder, self.share = encoder, share
@@ -117,7 +117,7 @@ class MappedVectors(Vectors):
 
 
 def open_vectors(snapshot: Snapshot) -> Vectors | None:
-    """None if nothing is embedded, or its files are missing. Search then goes by words alone."""
+    """Open a snapshot's vectors. If there are none, or their files are missing, search goes by words alone."""
     published = snapshot.entries(KIND, Published).get(KEY)
     return None if published is None else snapshot.remember(Vectors, lambda: _open(snapshot, published))
 

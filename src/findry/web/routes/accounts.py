@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from findry.administration import people
-from findry.administration.fields import Posted, names_from
+from findry.administration.fields import Posted, names_from, names_given, ticked
 from findry.errors import UsageError
 from findry.web.failures import mistakes
 from findry.web.owner_link import portal_url
@@ -24,12 +24,8 @@ def _page(visit: Visit, template: str, problems: list[str], **values: object) ->
     return visit.page(f"admin/{template}.html", 400 if problems else 200, problem=" ".join(problems), **shared | values)
 
 
-def _ticked(posted: Posted, prefix: str) -> list[str]:
-    return [key.removeprefix(prefix) for key in posted if key.startswith(prefix)]
-
-
 def _groups(posted: Posted) -> list[str]:
-    return list(dict.fromkeys([*_ticked(posted, "group."), *names_from(posted.get("groups", ""))]))
+    return names_given(posted, "group.", "groups")
 
 
 def _people(visit: Visit, problems: list[str], posted: Posted, find: str = "") -> Response:
@@ -103,7 +99,7 @@ def groups(visit: PeopleManager, name: Name = "") -> Response:
 @router.post("/groups")
 def change_group(visit: PeopleManager, posted: Form, name: Name = "") -> Response:
     with mistakes() as problems:
-        if not (members := _ticked(posted, "member.")) and not name:
+        if not (members := ticked(posted, "member.")) and not name:
             raise UsageError("Choose the group's members.")
         if not name and posted.get("name", "").strip() in people.groups_of(visit.workspace.directory.accounts.all()):
             raise UsageError("There is already a group of that name.")
@@ -125,7 +121,7 @@ def tokens(visit: PeopleManager) -> Response:
 
 @router.post("/tokens")
 def create_token(visit: PeopleManager, posted: Form) -> Response:
-    directory, days, scopes = visit.workspace.directory, posted.get("days", ""), _ticked(posted, "scope.")
+    directory, days, scopes = visit.workspace.directory, posted.get("days", ""), ticked(posted, "scope.")
     with mistakes() as problems:
         if not (days.isdecimal() and 0 < int(days[:9]) <= _LONGEST_TOKEN_DAYS and scopes):
             raise UsageError(f"A token lasts 1 to {_LONGEST_TOKEN_DAYS:,} days, and needs something that it may do.")

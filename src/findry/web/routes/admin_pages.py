@@ -4,6 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Response
 
+from findry.administration.fields import ticked
 from findry.administration.judgments import GRADES, Judgment, grades_by_query
 from findry.administration.overview import sources_of
 from findry.administration.query_log import normalised
@@ -125,12 +126,11 @@ def judging(visit: Administrator, q: str = "", find: str = "") -> Response:
 @router.post("/judge")
 def judge(visit: Administrator, q: str, posted: Form) -> Response:
     grades = {str(grade): grade for grade in GRADES}
-    places = [name.removeprefix("id.") for name in posted if name.startswith("id.")]
     given = [
         Judgment(
             q, posted.get(f"source.{place}", ""), posted[f"id.{place}"], grades.get(posted.get(f"grade.{place}", ""))
         )
-        for place in places
+        for place in ticked(posted, "id.")
     ]
     api.judge(visit, given)
     return visit.redirect(visit.url("/admin/quality"))

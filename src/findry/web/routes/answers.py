@@ -16,9 +16,10 @@ from findry.answers import asking
 from findry.answers.conversations import NEW, Conversation, NoSuchConversation
 from findry.answers.questions import is_question
 from findry.answers.results import Answer, Turn
-from findry.errors import UsageError
+from findry.errors import NoSuchDocument, UsageError
 from findry.search.view import View
 from findry.search.visibility.stored import shown_title
+from findry.web.routes.documents import MISSING
 from findry.web.schemas import answers, body, decoded
 from findry.web.visit import CurrentVisit, Form, Visit, admitted
 
@@ -135,7 +136,7 @@ def ask_without_script(visit: CurrentVisit, form: Form) -> Response:
 def _page(visit: Visit, view: View, q: str, about: tuple[str, str] | None, name: str, turns: list[Turn]) -> Response:
     document = view.document(*about) if about else None
     if about and not document and not turns:
-        raise HTTPException(404, str(asking.NoSuchDocument()))
+        raise HTTPException(404, MISSING)
     title = shown_title(document) if document else ""
     return visit.page("ask.html", query=q, about=about, title=title, conversation=name, turns=turns)
 
@@ -167,7 +168,7 @@ def _answers(visit: Visit, view: View, asked: Asked) -> Iterator[Answer]:
     try:
         with visit.site.turn_to_answer():
             return chain([next(found)], found)
-    except (NoSuchConversation, asking.NoSuchDocument) as error:
+    except (NoSuchConversation, NoSuchDocument) as error:
         raise HTTPException(404, str(error)) from None
 
 

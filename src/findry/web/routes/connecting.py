@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Response
 
 from findry.administration import connecting
 from findry.administration.doctor import try_source
-from findry.administration.fields import Posted, names_from
+from findry.administration.fields import Posted, names_given
 from findry.administration.overview import sources_of
 from findry.administration.people import known_readers
 from findry.administration.secret_files import with_secrets_stored
@@ -84,8 +84,7 @@ def _page(
     checks: list[Check] | None = None,
 ) -> Response:
     known = known_readers(visit.workspace)
-    chosen = [key.removeprefix("reader.") for key in posted if key.startswith("reader.")]
-    chosen += names_from(posted.get("readers", ""))
+    chosen = names_given(posted, "reader.", "readers")
     return visit.page(
         "admin/connect.html",
         400 if problem else 200,

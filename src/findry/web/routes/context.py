@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, HTTPException, Response
 
+from findry.administration.fields import ticked
 from findry.search.context import Context, own_context
 from findry.web.preferences import Choices, Preferences
 from findry.web.schemas import answers
@@ -40,7 +41,7 @@ def choose_context(visit: CurrentVisit, form: Form, q: str = "") -> Response:
         off="on" not in form,
         unit=form.get("unit", "").strip(),
         place=form.get("place", "").strip(),
-        sources=[name.removeprefix("source:") for name in form if name.startswith("source:")],
+        sources=ticked(form, "source:"),
     )
     if len(choices.sources) > _MOST_SOURCES or max(len(choices.unit), len(choices.place)) > _LONGEST_NAME:
         raise HTTPException(400, f"Choose up to {_MOST_SOURCES} sources, and names of up to {_LONGEST_NAME} letters.")

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import Field
 
+from findry.errors import NoSuchDocument
 from findry.model import Document
 from findry.search.results import Reference, Thread, moment
 from findry.search.view import View
@@ -16,7 +17,7 @@ from findry.web.schemas import answers
 from findry.web.visit import CurrentVisit
 
 router = APIRouter()
-MISSING = "There is no such document, or it is not one that you may read."
+MISSING = str(NoSuchDocument())
 SpanText = Annotated[str, Query(pattern=r"^(?:[0-9]{1,12}-[0-9]{1,12})?$")]
 """The start and end of a stretch of a document's text, such as `120-180`."""
 

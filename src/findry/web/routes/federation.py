@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Response
 
+from findry.administration.fields import ticked
 from findry.federation.choices import choices, choose
 from findry.federation.endpoints import readable_endpoints
 from findry.federation.searching import MOST_HITS, Federated, search_everywhere
@@ -34,19 +35,19 @@ def federated(
 def federated_page(visit: CurrentVisit, q: str = "", source: Sources = None, local: bool = True) -> Response:
     """Ask the outside sources that the viewer has ticked. `source` names others, for this one search."""
     view = visit.view("search everywhere", q)
-    ticked = source or [name for name, is_chosen in choices(view, readable_endpoints(view)).items() if is_chosen]
-    found = search_everywhere(view, q, sources=ticked, local=local, limit=_ON_A_PAGE)
-    return visit.page("federated.html", query=q, found=found, local=local, ticked=ticked)
+    chosen = source or [name for name, is_chosen in choices(view, readable_endpoints(view)).items() if is_chosen]
+    found = search_everywhere(view, q, sources=chosen, local=local, limit=_ON_A_PAGE)
+    return visit.page("federated.html", query=q, found=found, local=local, ticked=chosen)
 
 
 @router.post("/everywhere", include_in_schema=False)
 def choose_sources(visit: CurrentVisit, form: Form, q: str = "") -> Response:
     """Keep a person's choice. Visitors all share one name, so theirs is for this search alone."""
     view = visit.view_in_passing()
-    ticked = [name.removeprefix("source:") for name in form if name.startswith("source:")]
-    asked = {"q": q, "local": [] if "local" in form else "0", "source": [] if visit.caller.identity else ticked}
+    chosen = ticked(form, "source:")
+    asked = {"q": q, "local": [] if "local" in form else "0", "source": [] if visit.caller.identity else chosen}
     if visit.caller.identity:
-        choose(view, ticked)
+        choose(view, chosen)
     return visit.redirect(f"{visit.url('/everywhere')}?{urlencode(asked, doseq=True)}")
 
 

@@ -36,8 +36,6 @@ def completions(visit: CurrentVisit, q: str) -> Response:
 
 
 def _xml(visit: Visit, template: str, media_type: str, **values: object) -> Response:
-    settings = visit.site.settings
-    own = f"{'https' if settings.is_https else 'http'}://{visit.request.headers['host']}"
-    origin = settings.url.rstrip("/").removesuffix(settings.prefix) or own
+    origin = visit.home.removesuffix(visit.site.settings.prefix)
     text = visit.site.templates.render(template, {"origin": origin, **values})
     return Response(_NOT_IN_XML.sub(b" ", text), media_type=media_type)

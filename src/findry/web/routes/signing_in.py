@@ -86,7 +86,7 @@ def return_from_provider(visit: CurrentVisit, state: str = "", code: str = "") -
 
 @router.get("/join")
 def invitation(visit: CurrentVisit, token: str = "") -> Response:
-    """Showing it does not use it up, since mail programs open links to scan them."""
+    """Show an invitation. That does not use it up, since mail programs open links to scan them."""
     return _password_form(visit, token, [])
 
 
@@ -105,7 +105,7 @@ def password_form(visit: CurrentVisit, changed: bool = False) -> Response:
 
 @router.post("/password")
 def change_password(visit: CurrentVisit, form: Form) -> Response:
-    """This ends the person's other sessions. Wrong guesses count as they do when signing in."""
+    """Change the password, and end the person's other sessions. Wrong guesses count as they do when signing in."""
     account, attempts = _own_account(visit), visit.site.attempts
     with mistakes() as problems:
         if not (attempt := attempts.begin(account.name, client_address(visit.site, visit.request))):
@@ -185,13 +185,13 @@ def _start_session(visit: Visit, identity: Identity, destination: str, sign_out_
 
 
 def _own_path(destination: str) -> str:
-    """Signing in never leads on to another site."""
+    """Return a path on this server, so that signing in never leads on to another site."""
     path = quote(destination, safe="/?&=%+")
     return path if path.startswith("/") and not path.startswith("//") else "/"
 
 
 def _attempt_cookie(visit: Visit, state: str) -> str:
-    """Each tab has its own."""
+    """Name the cookie of one attempt, so that each tab has its own."""
     return f"{visit.site.cookie}-{state[:12]}"
 
 

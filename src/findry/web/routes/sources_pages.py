@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from findry.administration.adding import NewSource
-from findry.administration.fields import values_from
+from findry.administration.fields import names_from, values_from
 from findry.administration.first_steps import is_set_up
 from findry.administration.forms import guides, title_of
 from findry.administration.incidents import incidents
@@ -54,7 +54,7 @@ def _add_routes(area: str, dependency: SourceActions) -> None:
 
     @router.post(f"/{area}/new-source")
     def add_source(posted: Form, kind: str, credential: str = "", actions: SourceActions = dependency) -> Response:
-        readers = [each.strip() for each in posted.get("readers", "").split(",") if each.strip()]
+        readers = names_from(posted.get("readers", ""))
         settings = values_from(actions.form(kind, credential).fields, posted)
         target, name = posted.get("target", ""), posted.get("name", "")
         new = NewSource(kind, target, name, credential, readers, "public" in posted, settings)

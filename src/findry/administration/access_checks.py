@@ -1,4 +1,4 @@
-"""Compares, for a sample, whom Findry admits with whom the repository itself does."""
+"""Comparing, for a sample, whom Findry admits with whom the repository itself does."""
 
 import random
 from collections.abc import Iterator
