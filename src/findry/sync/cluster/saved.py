@@ -2,8 +2,7 @@
 
 import msgspec
 
-from findry.search.meaning.pgvector import published_in
-from findry.search.meaning.published import models_folder
+from findry.search.meaning.published import models_folder, published_in
 from findry.settings import SettingsFile
 from findry.store.carrying import drop_shared
 from findry.store.cluster.layout import SharedLayout
