@@ -105,7 +105,7 @@ def test_a_visitor_is_offered_sign_in_alike_for_hidden_and_missing_and_comes_bac
     assert (hidden.status_code, hidden.text.replace("3Dall", "3Dnil")) == (404, missing.text)
     way_in = re.search(r'href="(/sign-in[^"]+)"', hidden.text)[1]
     back = submit(visitor, way_in, {"name": "bob", "password": PASSWORD}).headers["location"]
-    assert (back, visitor.get(back).status_code) == ("/document?source=plans&id=all", 200)
+    assert (back, visitor.get(back).status_code) == ("/document?source=plans&id=all#match", 200)
     assert "/sign-in" not in visitor.get("/document?source=plans&id=hr").text
 
 
