@@ -19,7 +19,7 @@ from benchmarks.corpus import FILE_RECORDS, MEMBER_OF, NARROW, Corpus
 from benchmarks.processes import measure, resident_bytes
 from benchmarks.servers import Endpoint, Request, findry_command, findry_server, signed_in
 
-_CLIENTS, _CHANGED, _PUSHES = 16, 100, 3
+_CLIENTS, _CHANGED, _PUSHES = 16, 100, 9
 
 
 def report(size: int, what: str, figures: str) -> None:
@@ -125,8 +125,13 @@ class Trial:
         with findry_server(self._workspace) as (port, server), own_megabytes(server.pid) as memory:
             member, pusher = Endpoint(port, headers), Endpoint(port, self._token("push"))
             member.per_second(searches(self._warming), 2)
-            waits = [_push(pusher, member) for _ in range(_PUSHES)]
-            report(self._size, "A push, until it is found", ", ".join(f"{each:.2f} s" for each in waits))
+            for what, same_id in ("A new document", ""), ("A changed document", uuid4().hex):
+                # The first of these is not timed: it makes the document that the others change.
+                waits, written = np.array([_push(pusher, member, server.pid, same_id) for _ in range(_PUSHES + 1)])[
+                    1:
+                ].T
+                times = f"p50 {np.median(waits):.2f} s, longest {waits.max():.2f} s"
+                report(self._size, f"{what}, until it is found", f"{times}, at most {written.max():.2f} MB written")
             self.change(files=10, every=2)
             times, requests = [], searches(self._sets[-1])
             with subprocess.Popen([*self._findry, "sync", "records"], stdout=subprocess.DEVNULL) as sync:
@@ -153,13 +158,20 @@ class Trial:
         timed(size, "OpenSearch, viewer of 0.1%", node, asking(narrow, NARROW))
 
 
-def _push(pusher: Endpoint, member: Endpoint) -> float:
-    word, started = f"w{uuid4().hex}", time.perf_counter()
-    document = {"id": word, "title": word, "text": "A new document.", "readers": [f"group:{MEMBER_OF[0]}", word]}
+def _push(pusher: Endpoint, member: Endpoint, pid: int, same_id: str) -> tuple[float, float]:
+    """The seconds until a search finds a pushed document, and the megabytes that the server writes meanwhile."""
+
+    def written() -> int:
+        server = psutil.Process(pid)
+        return sum(each.io_counters().write_bytes for each in [server, *server.children(recursive=True)])
+
+    word, before, started = f"w{uuid4().hex}", written(), time.perf_counter()
+    document = {"id": same_id or word, "title": word, "text": "A new document.", "authors": ["person0@example.org"]}
+    document["readers"] = [f"group:{MEMBER_OF[0]}", document["id"]]
     pusher.ask("/api/sources/pushed/documents", {"documents": [document]}, "POST")
     while not member.ask(f"/api/search?q={word}")["hits"]:
         time.sleep(0.02)
-    return time.perf_counter() - started
+    return time.perf_counter() - started, (written() - before) / 1e6
 
 
 def main() -> None:

@@ -38,14 +38,15 @@ class _Seal(_Format):
     """Each one's size and checksum."""
 
 
-def seal(analysis: Path) -> None:
-    """The last step in writing an analysis. Its format stands for that of the index too."""
+def seal(analysis: Path, *, is_patch: bool = False) -> None:
+    """The last step in writing a folder of the analysis. Its format stands for that of the index too."""
     files = {path.name: (path.stat().st_size, checksum_of(path)) for path in analysis.iterdir()}
-    for name in (name for name, (size, _) in files.items() if size > QUICK_BYTES):
-        # A power cut could leave it zeroed, with its size and time as they should be.
-        with open(analysis / name, "rb") as file:
-            os.fsync(file.fileno())
     (analysis / _SEAL).write_bytes(msgspec.json.encode(_Seal(FORMAT, files)))
+    # A power cut could zero a large file unnoticed, and any damage to a large collection costs a long rebuild.
+    if is_patch or any(size > QUICK_BYTES for size, _ in files.values()):
+        for name in (*files, _SEAL):
+            with open(analysis / name, "rb") as file:
+                os.fsync(file.fileno())
 
 
 def check_seal(analysis: Path, *, thoroughly: bool = False) -> None:

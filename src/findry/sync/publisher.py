@@ -119,7 +119,7 @@ class Publisher:
                 commits.append(threads.submit(self._writer("anchors").commit))
             analysis = uuid4().hex
             earlier = self._write_analysis(folder := self._layout.analyses / analysis, retired, compact)
-            seal(folder)
+            seal(folder, is_patch=bool(earlier))
             self._layout.share(folder)
             for commit in commits:
                 commit.result()

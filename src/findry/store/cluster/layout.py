@@ -1,5 +1,6 @@
 """A node's folder is only a cache. Locks, and whatever another node needs, are in the catalog."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -123,6 +124,9 @@ class SharedLayout(Layout):
             for name, pieces in groupby(rows, lambda row: row.name):
                 with open(draft / Path(name).name, "wb") as file:
                     file.writelines(zstandard.decompress(row.content) for row in pieces)
+        # A file that is newer than its seal would be read through at every opening.
+        for path in draft.iterdir():
+            os.utime(path, ns=(moment := draft.stat().st_mtime_ns, moment))
         return any(draft.iterdir())
 
     def keep_only(self, parent: Path, *names: str) -> None:
