@@ -5,6 +5,7 @@ import random
 import msgspec
 import numpy as np
 import pytest
+import sqlalchemy as sa
 
 from findry import Workspace
 from findry.access.viewers import OWNER, Viewer
@@ -170,6 +171,44 @@ def test_people_are_identified_again_only_when_what_is_readable_of_them_changes(
     assert people_after("secret", "Cy Marsh", ["bob"]) is first
     assert people_after("a", "Bob Ray", ["ann", "bob"]) is first
     assert [each.name for each in people_after("a", "Dee Okafor", ["ann"])] == ["Dee Okafor"]
+
+
+def test_a_push_reads_no_more_rows_of_the_catalog_when_its_source_is_large(workspace, always_patched):
+    def rows_read(*numbers):
+        rows.clear()
+        push(workspace, "notes", [{"id": str(each), "text": "brine", "readers": [f"u{each}"]} for each in numbers])
+        return len(rows)
+
+    rows = []
+
+    @sa.event.listens_for(workspace.catalog, "checkout")
+    def count_rows(connection, *_):
+        connection.row_factory = lambda _, row: rows.append(row) or row
+
+    rows_read(0)
+    few = rows_read(1)
+    rows_read(*range(2, 300))
+    assert 0 < rows_read(300) < few + 20
+    # A rule that is looked up by itself is still stored only once.
+    push(workspace, "notes", [{"id": "other", "text": "brine", "readers": ["u7"]}])
+    assert len(workspace.view(OWNER).visible.rule_ids) == 302
+
+
+@pytest.mark.parametrize("step", ["seal", "mark_published", "Layout.keep_only"])
+def test_a_patch_that_is_interrupted_is_written_again(workspace, always_patched, monkeypatch, step):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    push(workspace, "notes", [{"id": name, "text": f"brine {name * 9}"} for name in "ab"])
+    earlier = workspace.view(OWNER)
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(f"findry.sync.publisher.{step}", interrupt)
+        push(workspace, "notes", [{"id": "b", "text": "brine pump"}, {"id": "c", "text": "brine valve"}])
+    assert not workspace.sync()[0].notes
+    push(workspace, "notes", [{"id": "d", "text": "brine crane"}])
+    assert (sorted(ids(workspace.search("brine"))), ids(workspace.search("pump"))) == (list("abcd"), ["b"])
+    assert len(earlier.visible.rows) == earlier.search("brine").total == 2
+    assert len(list(workspace.layout.analyses.iterdir())) == 2
 
 
 def test_a_removed_source_leaves_no_name_in_a_patch(workspace, always_patched):

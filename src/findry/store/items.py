@@ -1,6 +1,6 @@
 """One source's items and containers, and its queue: the items that wait to be opened."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -41,6 +41,23 @@ class SourceItems:
 
     def in_container(self, container_id: int) -> dict[int, Row[Any]]:
         return {row.id: row for row in self._connection.execute(_IN_CONTAINER, {"container": container_id})}
+
+    def to_try_again(self, container_id: int, are_current: Callable[[str], bool]) -> list[int]:
+        """Return a container's items that could not be opened, or that were read with formats that are not current.
+
+        It reads no others, since a container may hold millions.
+        """
+        inside, outdated = items.c.container_id == container_id, []
+        following = sa.select(sa.func.min(items.c.formats)).where(inside)
+        formats = self._connection.scalar(following)
+        while formats is not None:
+            outdated += [] if are_current(formats) else [formats]
+            formats = self._connection.scalar(following.where(items.c.formats > formats))
+        unread = inside, items.c.formats.in_(outdated), items.c.fate.in_([Fate.INDEXED, Fate.FAILED])
+        # Adding zero makes the planner choose the index on fate.
+        unopened = self._mine, items.c.fate == Fate.FAILED, items.c.container_id + 0 == container_id
+        chosen = sa.select(items.c.id).where(*unread), sa.select(items.c.id).where(*unopened, items.c.version.is_(None))
+        return sorted(self._connection.scalars(sa.union(*chosen)))
 
     def rules_in(self, container_ids: Iterable[int]) -> dict[int, int]:
         """Return the rule id of each item in these containers."""

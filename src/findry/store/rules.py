@@ -8,11 +8,12 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from findry.access.rules import NOBODY, AccessList, Rule
-from findry.store.database import advance_generation, insert_plain_rows, insert_rows, take_ids
+from findry.store.database import advance_generation, batches, insert_plain_rows, insert_rows, take_ids
 from findry.store.schema import memberships, rules
 
 NO_RULE = "null"
 """How the lack of a rule is stored."""
+_FEW_LOOKUPS, _ALL = 16, sa.true()
 _COUNT = sa.select(sa.func.count()).select_from(rules)
 _LATER = sa.select(*rules.c["id", "source_id", "lists"]).where(rules.c.id > sa.bindparam("known")).order_by("id")
 decode_lists = msgspec.json.Decoder(tuple[AccessList, ...] | None).decode
@@ -28,8 +29,14 @@ def decode_rule(encoded: str) -> Rule | None:
     return None if lists is None else Rule(lists)
 
 
-def load_rules(connection: Connection, source_id: int) -> dict[int, Rule | None]:
-    stored = connection.execute(sa.select(rules.c.id, rules.c.lists).where(rules.c.source_id == source_id))
+def _encoded(rule: Rule | None) -> str:
+    return msgspec.json.encode(rule and rule.lists).decode()
+
+
+def load_rules(
+    connection: Connection, source_id: int, condition: sa.ColumnElement[bool] = _ALL
+) -> dict[int, Rule | None]:
+    stored = connection.execute(sa.select(*rules.c["id", "lists"]).where(rules.c.source_id == source_id, condition))
     return {rule_id: decode_rule(lists) for rule_id, lists in stored}
 
 
@@ -69,28 +76,41 @@ def store_memberships(connection: Connection, source_id: int, groups: dict[str, 
 
 
 class SourceRules:
-    """Gives each of one source's rules an id."""
+    """Gives each of one source's rules an id. It reads them all only when a sync has asked for more than a few."""
 
     def __init__(self, connection: Connection, source_id: int) -> None:
         self._connection = connection
         self._source_id = source_id
-        self._by_id = load_rules(connection, source_id)
-        self._ids = {rule: rule_id for rule_id, rule in self._by_id.items()}
+        self._by_id: dict[int, Rule | None] = {}
+        self._ids: dict[Rule | None, int] = {}
+        self._lookups = 0
 
     def __getitem__(self, rule_id: int) -> Rule | None:
+        if rule_id not in self._by_id:
+            self._read(rules.c.id == rule_id)
         return self._by_id[rule_id]
+
+    def _read(self, condition: sa.ColumnElement[bool]) -> None:
+        """Read at least the rules that meet a condition."""
+        self._lookups += 1
+        if self._lookups <= _FEW_LOOKUPS:
+            found = load_rules(self._connection, self._source_id, condition if self._lookups < _FEW_LOOKUPS else _ALL)
+            self._by_id |= found
+            self._ids |= {rule: rule_id for rule_id, rule in found.items()}
 
     def id_of(self, rule: Rule | None) -> int:
         return self._ids.get(rule) or self.ids_of([rule])[0]
 
     def ids_of(self, wanted: Sequence[Rule | None]) -> list[int]:
         """Return each rule's id. Those that are new are stored together."""
+        if self._lookups < _FEW_LOOKUPS and (unknown := {rule for rule in wanted if rule not in self._ids}):
+            for batch in batches(map(_encoded, unknown)):
+                self._read(rules.c.lists.in_(batch))
         if new := dict.fromkeys([rule for rule in wanted if rule not in self._ids]):
             rows = []
             for rule_id, rule in zip(take_ids(self._connection, len(new)), new, strict=True):
                 self._ids[rule], self._by_id[rule_id] = rule_id, rule
-                lists = msgspec.json.encode(rule and rule.lists).decode()
-                rows.append({"id": rule_id, "source_id": self._source_id, "lists": lists})
+                rows.append({"id": rule_id, "source_id": self._source_id, "lists": _encoded(rule)})
             insert_plain_rows(self._connection, rules, rows)
         return [self._ids[rule] for rule in wanted]
 

@@ -100,7 +100,7 @@ items = Table(
     metadata,
     Column("id", Id, primary_key=True, autoincrement=False),
     Column("source_id", BigInteger, nullable=False),
-    Column("container_id", BigInteger, nullable=False, index=True),
+    Column("container_id", BigInteger, nullable=False),
     Column("key", Text, nullable=False),
     Column("url", Text, nullable=False),
     Column("address", BigInteger, nullable=False, index=True),
@@ -119,6 +119,7 @@ items = Table(
     # The reason's `Cause`.
     Column("cause", Text, nullable=False, server_default=""),
 )
+Index("ix_items_container", items.c.container_id, items.c.formats)
 Index("ix_items_queued", items.c.source_id, items.c.queued)
 Index("ix_items_fate", items.c.source_id, items.c.fate, items.c.waits_for)
 

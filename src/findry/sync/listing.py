@@ -13,7 +13,6 @@ from findry.store.database import batches, storable
 from findry.store.documents import current_documents
 from findry.store.items import Values
 from findry.store.rules import store_memberships
-from findry.store.schema import Fate
 from findry.store.types import Row
 from findry.sync.loop import Inbox, Loop, Task
 from findry.sync.writer import Queued, SourceWriter
@@ -29,7 +28,8 @@ class _Visit:
     container: Container
     parent_key: str | None
     unseen: dict[int, Row[Any]] = field(default_factory=dict)
-    """Its stored items that have not been listed so far."""
+    """Its stored items that have not been listed so far. They are not read ahead for a source that lists changes."""
+    listed: set[int] = field(default_factory=set)
     failed: set[int] = field(default_factory=set)
     groups: dict[str, set[str]] = field(default_factory=dict)
     complete: Complete | None = None
@@ -85,6 +85,7 @@ class Listing:
         self._source, self._writer, self._items, self._report = source, writer, writer.items, writer.report
         self._has_new_settings, self._allow_empty, self._is_refresh = has_new_settings, allow_empty, is_refresh
         self._stored = self._items.containers()
+        self._stored_rules = {row.rule_id: writer.rules[row.rule_id] for row in self._stored.values()}
         self._children: dict[int, list[int]] = {}
         for row in self._stored.values():
             self._children.setdefault(row.parent_id, []).append(row.id)
@@ -126,7 +127,7 @@ class Listing:
         if (stored := self._stored.get(self._items.id_of(container.key))) is None:
             return None
         # A listing of changes alone would not tell the new rules or settings of what has not changed.
-        has_changed = self._has_new_settings or self._writer.rules[stored.rule_id] != container.rule
+        has_changed = self._has_new_settings or self._stored_rules[stored.rule_id] != container.rule
         starts_over = self._allow_empty and not self._source.cursor_guards_access
         return None if starts_over or (has_changed and self._source.lists_changes) else stored.cursor
 
@@ -146,7 +147,8 @@ class Listing:
             self._items.update_containers([{"row_id": container_id, **values, **relisted}])
         if stored.rule_id != rule_id:
             self._restrict_below(container_id, container.rule)
-        visit.unseen = self._items.in_container(container_id)
+        if not self._source.lists_changes:
+            visit.unseen = self._items.in_container(container_id)
         return visit
 
     def _compare(self, visit: _Visit, batch: list[Listed]) -> None:
@@ -171,6 +173,7 @@ class Listing:
                 self._record_problem(other, entry.reason)
             elif not isinstance(entry, Container):
                 found[id_of(entry.key)] = entry
+        visit.listed.update(found if self._source.lists_changes else ())
         for item_id, each in found.items():
             self._missing_items.pop(item_id, None)
             self._found[item_id] = each, container_id
@@ -186,22 +189,22 @@ class Listing:
             if visit.problem:
                 self._report.fail(visit.problem)
         if complete and complete.exhaustive:
-            self._missing_items.update(dict.fromkeys(visit.unseen, container_id))
+            is_unread = self._source.lists_changes and container_id in self._stored
+            unseen = self._items.in_container(container_id).keys() - visit.listed if is_unread else visit.unseen
+            self._missing_items.update(dict.fromkeys(unseen, container_id))
             self._missing_containers.update(set(self._children.get(container_id, ())) - visit.failed)
         elif complete:
             self._has_answered = True
-            if self._source.lists_changes and not self._is_refresh:
+            if self._source.lists_changes and container_id in self._stored and not self._is_refresh:
                 # It will not list these again, yet they could not be opened, or a better extractor has come.
-                self._items.requeue([row.id for row in visit.unseen.values() if self._needs_another_try(row)])
+                again = self._items.to_try_again(container_id, writer.stamps.are_current)
+                self._items.requeue([each for each in again if each not in visit.listed])
         stored = self._stored.get(container_id)
         if visit.problem:
             self._record_problem(container_id, visit.problem)
         elif complete and (complete.cursor, "") != ((stored.cursor, stored.problem) if stored else (None, "")):
             # Saved with the deletions, which the source will not tell again.
             self._cursors.append({"row_id": container_id, "cursor": complete.cursor, "problem": ""})
-
-    def _needs_another_try(self, row: Row[Any]) -> bool:
-        return (row.fate == Fate.FAILED and row.version is None) or self._writer.is_outdated(row)
 
     def _record_problem(self, container_id: int, problem: str) -> None:
         self._record({})

@@ -11,6 +11,8 @@ def upgrade() -> None:
     for table in ("sources", "items"):
         op.add_column(table, sa.Column("cause", sa.Text, nullable=False, server_default=""))
     op.execute("UPDATE items SET cause = 'redirect' WHERE reason LIKE '%redirects to%'")
+    op.drop_index("ix_items_container_id", "items")
+    op.create_index("ix_items_container", "items", ["container_id", "formats"])
     has_problem = sa.text("problem != ''")
     op.create_index(
         "ix_documents_problem", "documents", ["source_id"], sqlite_where=has_problem, postgresql_where=has_problem
