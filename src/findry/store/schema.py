@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Connection,
     Index,
     Integer,
     LargeBinary,
@@ -13,6 +14,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    event,
     literal_column,
 )
 
@@ -143,7 +145,13 @@ documents = Table(
 )
 Index("ix_documents_state", documents.c.standing, documents.c.pending, documents.c.source_id)
 HAS_PROBLEM = documents.c.problem != literal_column("''")
-Index("ix_documents_problem", documents.c.source_id, sqlite_where=HAS_PROBLEM, postgresql_where=HAS_PROBLEM)
+
+
+@event.listens_for(Index("ix_documents_problem", documents.c.source_id), "before_create")
+def _index_only_problems(index: Index, connection: Connection, **_: object) -> None:
+    """Naming PostgreSQL in the index itself would load its dialect, which takes a tenth of a command's start."""
+    index.dialect_options[connection.dialect.name]["where"] = HAS_PROBLEM
+
 
 # What people entered, such as tuned weights. It is keyed by names, and so outlives `rebuild` and `remove`.
 entries = Table(
