@@ -11,13 +11,14 @@ from xxhash import xxh32_intdigest
 from findry.index.arrays import Ints, Mask
 from findry.text.words import GAP
 
-TermVector = Mapping[str, bytes]
+TermVector = Mapping[str, bytes | memoryview]
 """Packed 32-bit numbers by field. A field of several values has a gap before each and after the last."""
 
 GAP_ID = xxh32_intdigest(GAP.encode())
 GAPS = frozenset([GAP_ID])
 _MOST_PASSES, _SHORT_FIELD = 12, 50_000
-unpack_vector = msgspec.msgpack.Decoder(dict[str, bytes]).decode
+unpack_vector = msgspec.msgpack.Decoder(dict[str, memoryview]).decode
+"""Its fields are views of the packed bytes, so that a long text is not copied."""
 
 
 def token_id(token: str) -> int:

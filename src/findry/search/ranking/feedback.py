@@ -48,10 +48,12 @@ def _likeness(c: Candidates) -> Floats:
     """Return the cosine between each leader's opening and each other trusted one's. Common words tell little."""
     vectors = [c.texts.vectors[each] for each in c.shared(_first_pass)[0].tolist()]
     size = len(vectors)
-    openings = [2 * each.get("title", b"") + each.get("text", b"")[:_OPENING_BYTES] for each in vectors]
+    titles = [each.get("title", b"") for each in vectors]
+    openings = 2 * titles + [each.get("text", b"")[:_OPENING_BYTES] for each in vectors]
     tokens = np.frombuffer(b"".join(openings), np.uint32)
+    leaders = (np.arange(len(openings), dtype=np.uint32) % max(size, 1)).repeat([len(each) // 4 for each in openings])
     # A leader's number takes the place of a token's last bits, so that one sort of 32 bits gives the postings.
-    keys = tokens & ~_LEADER_BITS | np.arange(size, dtype=np.uint32).repeat([len(each) // 4 for each in openings])
+    keys = tokens & ~_LEADER_BITS | leaders
     keys = np.sort(keys.compress(_telling_table(c.snapshot.languages).take(tokens >> 12)))
     firsts = firsts_of_runs(keys).nonzero()[0]
     keys, counts = keys[firsts], np.concatenate([firsts[1:], [len(keys)]]) - firsts
