@@ -3,7 +3,6 @@
 import resource
 import signal
 import socket
-import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -13,6 +12,7 @@ from typing import TypeVar
 import msgspec
 
 from findry import limits
+from findry.sync.spawning import spawn
 
 T = TypeVar("T")
 BEYOND_LIMITS = "It could not be read within the limits of time and memory."
@@ -36,8 +36,7 @@ class Subprocess:
         if self._connection is None:
             near, far = socket.socketpair()
             with far:
-                command = [sys.executable, "-P", "-m", self._module, str(far.fileno())]
-                process = self._open.enter_context(subprocess.Popen(command, pass_fds=[far.fileno(), *self._files]))
+                process = self._open.enter_context(spawn(self._module, [far.fileno(), *self._files]))
             self._open.callback(process.kill)
             self._connection = self._open.enter_context(Connection(near.detach()))
         with suppress(EOFError, ConnectionError):

@@ -1,4 +1,4 @@
-"""Starting and ending an extraction process."""
+"""Starting further processes, and ending those that extract."""
 
 import gc
 import os
@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NoReturn
@@ -71,16 +71,21 @@ class _Fork:
             os._exit(1)
 
 
-def _spawn(socket: int, marker: int) -> "subprocess.Popen[bytes]":
+def spawn(module: str, files: Sequence[int], *arguments: object) -> "subprocess.Popen[bytes]":
+    """Run a module in a new interpreter, out of reach of Ctrl+C. It inherits `files`, which are its first arguments."""
     # Not `multiprocessing`: forking is unsafe beside threads, and spawning runs the user's script again.
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "findry.sync.worker", *map(str, (socket, marker, limits.EXTRACTION_SECONDS))],
-        pass_fds=(socket, marker),
+        [sys.executable, "-P", "-m", module, *map(str, (*files, *arguments))],
+        pass_fds=files,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         start_new_session=True,
     )
+
+
+def _spawn(socket: int, marker: int) -> "subprocess.Popen[bytes]":
+    return spawn("findry.sync.worker", [socket, marker], limits.EXTRACTION_SECONDS)
 
 
 class Worker:

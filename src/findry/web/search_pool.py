@@ -5,21 +5,21 @@ the same index files and take the viewer's view afresh for each piece of work.
 """
 
 import gc
-import os
 import socket
-import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from threading import Condition, Thread
+from queue import Empty, SimpleQueue
+from threading import Lock, Thread
 from typing import TypeVar
 
 from findry.access.viewers import ANONYMOUS, OWNER
 from findry.errors import FindryError
 from findry.search.view import View
-from findry.sync.spawning import worker_count
+from findry.sync.spawning import spawn, worker_count
 from findry.workspace import Workspace
 
 T = TypeVar("T")
@@ -32,15 +32,7 @@ class _Searcher:
     def __init__(self, root: Path) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            command = [sys.executable, "-P", "-m", __name__, str(root), str(theirs.fileno())]
-            self.process = subprocess.Popen(
-                command,
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-                # Ctrl+C is for the server, which then ends it.
-                process_group=0,
-            )
+            self.process = spawn(__name__, [theirs.fileno()], root)
         self.connection = Connection(ours.detach())
 
     def end(self) -> None:
@@ -55,10 +47,12 @@ class SearchPool:
         """By default it grows to one process for each core, or to none if there is only one core."""
         cores = worker_count()
         self._root, self._unstarted = root, cores * (cores > 1) if size is None else size
-        self._changed = Condition()
+        self._lock = Lock()
         self._all: list[_Searcher] = []
         self._idle: list[_Searcher] = []
-        self._running = self._waiting = self._ready = 0
+        self._waiting: deque[SimpleQueue[_Searcher | None]] = deque()
+        """Each is given a process, or None to search in the server, when its turn comes."""
+        self._running = self._ready = self._ended = 0
 
     @property
     def process_ids(self) -> list[int]:
@@ -80,41 +74,58 @@ class SearchPool:
             # Work that failed over there is repeated here, so that its error is raised where it is handled.
             return work(view)
         finally:
-            with self._changed:
-                self._running -= 1
+            with self._lock:
+                self._running, self._ended = self._running - 1, self._ended + 1
                 self._idle += [searcher] if searcher else []
-                self._changed.notify()
+                self._give_turns()
 
     def _take_turn(self) -> _Searcher | None:
-        """Wait briefly for a free process, since threads that search at once only fight over the interpreter."""
-        with self._changed:
+        """Wait in line for a free process, since threads that search at once only fight over the interpreter."""
+        turn: SimpleQueue[_Searcher | None] = SimpleQueue()
+        with self._lock:
             # A page asks for a few things at once, which is not yet a queue.
-            self._waiting += 1
-            if self._waiting > _MOST_WAITING and self._unstarted:
+            if len(self._waiting) >= _MOST_WAITING and self._unstarted:
                 self._unstarted -= 1
                 self._all.append(started := _Searcher(self._root))
                 Thread(target=self._admit, args=[started], daemon=True).start()
-            self._changed.wait_for(lambda: self._idle or self._running < max(self._ready, 2), _LONGEST_WAIT_SECONDS)
-            self._waiting, self._running = self._waiting - 1, self._running + 1
-            return self._idle.pop() if self._idle and self._running > 1 else None
+            if not self._running and not self._waiting:
+                self._running += 1
+                return None
+            self._waiting.append(turn)
+            self._give_turns()
+        while True:
+            ended = self._ended
+            with suppress(Empty):
+                return turn.get(timeout=_LONGEST_WAIT_SECONDS)
+            with self._lock:
+                # A few slow searches must not hold up all others. A line that moves is only long.
+                if self._ended == ended and turn in self._waiting:
+                    self._waiting.remove(turn)
+                    self._running += 1
+                    return None
+
+    def _give_turns(self) -> None:
+        while self._waiting and (self._idle or self._running < max(self._ready, 2)):
+            self._running += 1
+            self._waiting.popleft().put(self._idle.pop() if self._idle else None)
 
     def _admit(self, searcher: _Searcher) -> None:
         """One that cannot even start is not tried again."""
         with suppress(OSError, EOFError):
             searcher.connection.recv()
-            with self._changed:
+            with self._lock:
                 self._ready += 1
                 self._idle.append(searcher)
-                self._changed.notify()
+                self._give_turns()
 
     def _drop(self, searcher: _Searcher) -> None:
         searcher.end()
-        with self._changed:
+        with self._lock:
             self._all.remove(searcher)
             self._ready, self._unstarted = self._ready - 1, self._unstarted + 1
 
     def close(self) -> None:
-        with self._changed:
+        with self._lock:
             self._unstarted = 0
             for each in self._all:
                 each.end()
@@ -141,5 +152,5 @@ def _serve(workspace: Workspace, connection: Connection) -> None:
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, BrokenPipeError), Workspace(sys.argv[1], create=False) as opened:
-        _serve(opened, Connection(int(sys.argv[2])))
+    with suppress(EOFError, BrokenPipeError), Workspace(sys.argv[2], create=False) as opened:
+        _serve(opened, Connection(int(sys.argv[1])))
