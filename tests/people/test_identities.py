@@ -6,7 +6,8 @@ from findry.index.mail_addresses import written_addresses
 from findry.search.people.identities import Alias, identify
 from findry.search.people.lists import Listed
 from findry.search.people.names import parse_name
-from findry.text.analyzer import AnalyzedText
+from findry.text.analyzer import analyzer
+from findry.text.text_batch import analyse
 
 
 def writer(name, address="", documents=3, **more):
@@ -18,7 +19,8 @@ def cited(address, documents=1):
 
 
 def addresses_in(text):
-    return [address for _, address, _ in written_addresses(text, AnalyzedText([text], "en"))]
+    (analyzed,), _ = analyse(analyzer("en"), [[text]])
+    return [address for _, address, _ in written_addresses(text, analyzed)]
 
 
 @pytest.mark.parametrize(

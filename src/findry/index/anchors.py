@@ -20,6 +20,7 @@ from findry.store.anchors import anchor_texts
 from findry.store.database import batches, keyed_id, storable
 from findry.store.types import Connection
 from findry.text.analyzer import analyzer, tokens
+from findry.text.words import between_gaps
 
 _MOST_TEXTS = 300
 # In the units of a tally, where a link in a menu counts 1.
@@ -49,7 +50,7 @@ class Anchor:
             texts = dict(sorted(texts, key=lambda each: (-each[1], each[0]))[:_MOST_TEXTS]).items()
         # A template repeats one link on every page; its thousandth copy says little more than its first.
         repeated = [each for text, tally in texts for each in repeat(text, (tally // _CONTENT_LINK).bit_length() or 1)]
-        text, ids = tokens(analyzer(self.origin.language).read_values(repeated))
+        text, ids = tokens(analyzer(self.origin.language).read(between_gaps(repeated)))
         tags = OUTSIDE if self.outside else ""
         vector = pack_vector({"anchor": ids})
         return IndexEntry(

@@ -12,8 +12,8 @@ from findry.index import duplicates
 from findry.index.addresses import host_of, id_address, root_of, url_address
 from findry.index.arrays import fingerprint
 from findry.model import Document, Genre
-from findry.text.analyzer import AnalyzedText
 from findry.text.periods import DAY, MONTHS
+from findry.text.text_batch import AnalyzedText
 
 NO_DATE = np.iinfo(np.int64).min
 PAGE_TYPES = ("html", "markdown", "issue", "comment", "gdoc")

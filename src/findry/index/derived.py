@@ -2,7 +2,8 @@
 
 import re
 from array import array
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from operator import itemgetter
 from string import digits
 
@@ -16,21 +17,11 @@ from findry.index.threads import thread_clues
 from findry.index.titles import NUMBERING, title_parts
 from findry.index.traces import traces_of
 from findry.model import Document
-from findry.text.analyzer import (
-    AnalyzedText,
-    Analyzer,
-    Chunk,
-    form_ids,
-    forms,
-    parts,
-    stem_ids,
-    stems,
-    token_ids,
-    tokens,
-)
+from findry.text.analyzer import analyzer
 from findry.text.passages import Passage, passages_of
 from findry.text.tags import document_tags
-from findry.text.words import ENGLISH, chunks
+from findry.text.text_batch import AnalyzedText, TextBatch, Tokens, analyse
+from findry.text.words import ENGLISH, between_gaps, chunked, chunks
 
 # Without markup, a heading or a defined term shows only as a short line that is no sentence.
 _SHORT_LINE = re.compile(r"^[^\n]{3,70}+$(?<![.,;!?])(?=\n)", re.MULTILINE)
@@ -62,14 +53,22 @@ class Derived(Struct, array_like=True):
 def derive_all(placed: Sequence[tuple[Document, int, int]]) -> list[Derived]:
     """Derive what the index needs from documents. Each document comes with the ids of its source and its item.
 
-    Each step is done for all before the next, which keeps its code and tables in the processor's caches.
+    Each step is done for all of one language before the next, so that NumPy can do much of it in one call.
     """
-    if not placed:
-        return []
+    by_language = defaultdict(list)
+    for number, (document, _, _) in enumerate(placed):
+        by_language[document.language].append(number)
+    derived: dict[int, Derived] = {}
+    for numbers in by_language.values():
+        derived.update(zip(numbers, _derive([placed[each] for each in numbers]), strict=True))
+    return [derived[each] for each in range(len(placed))]
+
+
+def _derive(placed: Sequence[tuple[Document, int, int]]) -> list[Derived]:
     documents, source_ids, item_ids = zip(*placed, strict=True)
     passages = list(map(passages_of, documents))
-    analyzed_texts = list(map(_analysed, documents, passages))
-    fields, ids = zip(*map(_fields, documents, analyzed_texts), strict=True)
+    analyzed_texts, distinct = _analysed(documents, passages)
+    fields, ids = zip(*_fields(documents, analyzed_texts, distinct), strict=True)
     vectors = list(map(pack_vector, map(_term_vector, ids, passages)))
     columns = columns_of(documents, source_ids, item_ids, analyzed_texts)
     targets = list(map(_targets, documents, source_ids))
@@ -83,13 +82,14 @@ def derive_all(placed: Sequence[tuple[Document, int, int]]) -> list[Derived]:
 
 def term_vector_of(document: Document) -> TermVector:
     passages = passages_of(document)
-    _, ids = _fields(document, _analysed(document, passages))
+    _, ids = next(_fields([document], *_analysed([document], [passages])))
     return _term_vector(ids, passages)
 
 
-def _analysed(document: Document, passages: list[Passage]) -> AnalyzedText:
-    text = document.text
-    return AnalyzedText([text[each.start : each.end] for each in passages], document.language)
+def _analysed(documents: Sequence[Document], passages: list[list[Passage]]) -> tuple[list[AnalyzedText], TextBatch]:
+    """Analyse the texts of documents that share a language."""
+    cut = zip((document.text for document in documents), passages, strict=True)
+    return analyse(analyzer(documents[0].language), [[text[it.start : it.end] for it in each] for text, each in cut])
 
 
 def link_host(document: Document) -> str | None:
@@ -112,17 +112,18 @@ def _label_values(document: Document) -> list[str]:
     return [each.partition("(")[0] or each for each in labels]
 
 
-def _short_fields(document: Document, words: Analyzer, title: list[str], labels: list[str]) -> dict[str, list[Chunk]]:
+def _short_fields(document: Document, title: list[str], labels: list[str]) -> dict[str, str]:
     *folders, last = location_words(document).split("/")
     headings = dict.fromkeys([section.heading for section in document.sections])
     return {
-        "title": words.read_values(title),
-        "headings": words.read_values([NUMBERING.sub("", heading) for heading in headings]),
-        "labels": words.read_values(labels),
-        "url": words.read_values([*folders, last, last.rpartition(".")[0] if not host_of(document.url) else ""]),
-        "description": words.read(document.description) if document.description else [],
-        "subject": words.read(document.subject) if document.subject else [],
-        "quoted": words.read(document.mail.quoted) if document.mail else [],
+        "title": between_gaps(title),
+        "headings": between_gaps([NUMBERING.sub("", heading) for heading in headings]),
+        "labels": between_gaps(labels),
+        "url": between_gaps([*folders, last, last.rpartition(".")[0] if not host_of(document.url) else ""]),
+        "description": document.description,
+        "subject": document.subject,
+        "quoted": document.mail.quoted if document.mail else "",
+        "metadata": between_gaps(_metadata_values(document)),
     }
 
 
@@ -142,26 +143,38 @@ def _metadata_values(document: Document) -> list[str]:
     return about
 
 
-def _fields(document: Document, analyzed: AnalyzedText) -> tuple[_Fields, _Fields]:
-    """Return the tokens of the engine's fields, and the ids of the term vector's."""
-    title, labels = _title_values(document), _label_values(document)
-    short = _short_fields(document, analyzed.analyzer, title, labels)
-    fields: _Fields = {}
-    ids: _Fields = {}
-    for name, each in short.items():
-        if each:
-            fields[name], ids[name] = tokens(each)
-    metadata = analyzed.analyzer.read_values(_metadata_values(document))
-    inner = b"%b %b" % (parts(analyzed.distinct), parts(metadata))
-    # The engine has the text and the metadata as one, so that a word is one list of postings.
-    fields["body"] = b" ".join([analyzed.stems, stems(metadata), inner])
-    ids["text"], ids["metadata"] = analyzed.ids, stem_ids(metadata) + token_ids(inner)
-    distinct = [*analyzed.distinct, *set(metadata).union(*short.values()).difference(analyzed.distinct)]
-    names = {each.rpartition(b".")[2] for each in chunks(" ".join(title + labels if document.labels else title))}
-    marked = b"%b %b" % (_marked(_TITLE_FORM, forms(short["title"]).split()), _marked(_CASED_FORM, names))
-    fields["forms"], ids["forms"] = b"%b %b" % (forms(distinct), marked), form_ids(distinct) + token_ids(marked)
-    fields["tags"] = " ".join(document_tags(document)).encode(errors="replace")
-    return fields, ids
+def _fields(
+    documents: Sequence[Document], analyzed_texts: list[AnalyzedText], distinct: TextBatch
+) -> Iterator[tuple[_Fields, _Fields]]:
+    """Yield the tokens of each document's fields in the engine, and the ids of those in its term vector."""
+    titles, labels = list(map(_title_values, documents)), list(map(_label_values, documents))
+    written = list(map(_short_fields, documents, titles, labels))
+    batches = {
+        name: TextBatch.read(distinct.analyzer, [chunked(each[name]) for each in written]) for name in written[0]
+    }
+    forms, title_forms = distinct.distinct(*batches.values()).forms(), batches["title"].forms()
+    metadata = batches.pop("metadata")
+    about, about_parts = metadata.stems(), metadata.parts()
+    short = [(name, batch.stems(), batch.parts()) for name, batch in batches.items() if any(batch.lengths())]
+    for at, (document, analyzed) in enumerate(zip(documents, analyzed_texts, strict=True)):
+        fields: _Fields = {}
+        ids: _Fields = {}
+        for name, stems, parts in short:
+            if stems[at].text:
+                fields[name], ids[name] = stems[at].text + parts[at].text, stems[at].ids + parts[at].ids
+        # The engine has the text and the metadata as one, so that a word is one list of postings.
+        fields["body"] = b"".join([analyzed.stems.text, about[at].text, analyzed.parts.text, about_parts[at].text])
+        ids["text"], ids["metadata"] = analyzed.stems.ids, about[at].ids + analyzed.parts.ids + about_parts[at].ids
+        marked = _marked_forms(title_forms[at], titles[at] + labels[at] if document.labels else titles[at])
+        fields["forms"], ids["forms"] = forms[at].text + marked.text, forms[at].ids + marked.ids
+        fields["tags"] = " ".join(document_tags(document)).encode(errors="replace")
+        yield fields, ids
+
+
+def _marked_forms(title_forms: Tokens, names: list[str]) -> Tokens:
+    """Mark the forms that stand in the title, and the names as they are written."""
+    cased = {each.rpartition(b".")[2] for each in chunks(" ".join(names))}
+    return Tokens.of(_marked(_TITLE_FORM, title_forms.text.split()) + _marked(_CASED_FORM, cased))
 
 
 def _term_vector(vector: _Fields, passages: list[Passage]) -> TermVector:
@@ -173,7 +186,7 @@ def _term_vector(vector: _Fields, passages: list[Passage]) -> TermVector:
 
 
 def _marked(mark: bytes, words: Collection[bytes]) -> bytes:
-    return mark + (b" " + mark).join(words) if words else b""
+    return (b" " + mark).join([b"", *words])
 
 
 def _targets(document: Document, source_id: int) -> bytes:

@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest, xxh32_intdigest
 
 from findry.index.arrays import Ints, Mask, fingerprint
 from findry.model import Document
-from findry.text.analyzer import AnalyzedText
+from findry.text.text_batch import AnalyzedText
 
 _BINS = 32
 SIGNATURE = [
@@ -57,13 +57,14 @@ def signature(document: Document, path: str, analyzed: AnalyzedText) -> tuple[An
     if not _may_be_revised(document, analyzed):
         return exact, _without_revision(document.title), 0, 0, 0, 0, 0
     name = path.rpartition("/")[2]
-    is_marked = _REVISION_MARK.search(f"{name} {document.title}".lower().replace("_", " ")) is not None
+    called = f"{name} {document.title}".lower().replace("_", " ")
+    is_marked = _REVISION_MARK.search(called) is not None
     return (
         exact,
         _without_revision(document.title),
         _without_revision(name.rpartition(".")[0] or name) if name and document.type != "record" else 0,
-        _revision(f"{name} {document.title}"),
-        xxh32_intdigest(analyzed.stems.translate(None, _NOT_DIGITS)),
+        _revision(called),
+        xxh32_intdigest(analyzed.stems.text.translate(None, _NOT_DIGITS)),
         _prose(analyzed, with_names=not is_marked),
         0,
     )
@@ -75,10 +76,10 @@ def _may_be_revised(document: Document, analyzed: AnalyzedText) -> bool:
 
 def _prose(analyzed: AnalyzedText, *, with_names: bool) -> int:
     """What calls itself a draft or a version is a revision, whichever names have changed in it."""
-    letters = sum([each.letters for each in analyzed.distinct]) & _LETTERS
+    letters = analyzed.letters & _LETTERS
     if not letters or not with_names:
         return letters
-    return letters | (sum([each.name for each in analyzed.distinct]) % _LETTERS + 1) << 16
+    return letters | (analyzed.names % _LETTERS + 1) << 16
 
 
 @lru_cache(maxsize=256)
@@ -89,7 +90,7 @@ def _without_revision(name: str) -> int:
 
 def _revision(name: str) -> float:
     """Read the number in a name such as `policy-v3`. It says more than a date that copying may have changed."""
-    match = _REVISION_NUMBER.search(name.lower().replace("_", " "))
+    match = _REVISION_NUMBER.search(name)
     return int(match[1]) + int(match[2] or 0) / 1000 if match else 0
 
 
@@ -101,7 +102,7 @@ def sketches_of(documents: Sequence[Document], analyzed: Sequence[AnalyzedText])
     sketches = np.zeros((len(documents), _BINS), np.uint16)
     if not (chosen := np.flatnonzero(list(map(_may_be_revised, documents, analyzed))).tolist()):
         return sketches
-    texts = [b" %b%b" % (analyzed[each].stems[:_SKETCHED_BYTES], bytes(17)) for each in chosen]
+    texts = [analyzed[each].stems.text[: _SKETCHED_BYTES + 1] + bytes(17) for each in chosen]
     padded = b"".join(texts)
     starts = (np.frombuffer(padded, np.uint8) == 32).nonzero()[0]
     # One gather of both halves costs far less than two of unaligned integers.

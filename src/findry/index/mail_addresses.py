@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from findry.text.analyzer import AnalyzedText
+from findry.text.text_batch import AnalyzedText
 
 _LOCAL = r"[A-Za-z0-9][\w.+'-]{0,63}"
 # Any country, but only the common generic endings: in program text, `object@slot.name` is no address.

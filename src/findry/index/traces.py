@@ -13,7 +13,7 @@ from findry.index.mail_addresses import written_addresses
 from findry.index.name_runs import NAME_RUN, placed_runs, spaced
 from findry.index.roles import statements_in
 from findry.model import Contributor, Document
-from findry.text.analyzer import AnalyzedText
+from findry.text.text_batch import AnalyzedText
 from findry.text.words import fold
 
 SCANNED_CHARACTERS = 200_000

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from findry.model import Contributor, Document
@@ -10,6 +11,7 @@ from findry.text.words import fold, form, split_words
 FIELD_MARK = "."
 _ROLES = {"author": ("author",), "sender": ("author", "from"), "to": ("to",), "cc": ("cc",)}
 _LONGEST_VALUE = 120
+_REMEMBERED = 8192
 _ADDRESS = re.compile(r"[\w.+'-]+@[\w.-]*\w")
 _FAMILIES = {
     "word": ("doc", "docx", "odt", "rtf", "pages", "gdoc"),
@@ -29,6 +31,7 @@ _FAMILIES = {
 }
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def tag(name: str, value: str) -> str:
     value = " ".join(value.split())[:_LONGEST_VALUE].replace("%", "%25").replace(" ", "%20")
     return f"{name if name.isalnum() else quote(name, safe='')}:{value}"
@@ -62,6 +65,7 @@ def document_tags(document: Document) -> Iterator[str]:
         yield from (field_tag(name, value) for value in values if len(value) <= _LONGEST_VALUE)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _person_tags(person: Contributor, names: tuple[str, ...]) -> list[str]:
     words = [*map(form, split_words(f"{person.name} {person.address}")), fold(person.address)]
     # A file's properties often give an address as the author's name.

@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import add
 
 import Stemmer
@@ -71,12 +71,23 @@ def chunks(text: str) -> list[bytes]:
     return _encoded(text).translate(_CHUNK_BYTES).split()
 
 
-def chunks_between(passages: Sequence[str]) -> list[bytes]:
-    """Return the chunks of the `paired` passages, with `PASSAGE_END` before each and after the last."""
+def chunked(text: str) -> bytes:
+    """Return the chunks of the `paired` text, with spaces between them."""
+    return _encoded(paired(text)).translate(_CHUNK_BYTES) if text else b""
+
+
+def chunked_passages(passages: Sequence[str]) -> bytes:
+    """Do the same for passages, with `PASSAGE_END` before each and after the last."""
     text = " \0 ".join(["", *passages, ""])
     if text.count("\0") > len(passages) + 1:
-        return chunks_between([each.replace("\0", " ") for each in passages])
-    return _encoded(paired(text)).translate(_PASSAGE_BYTES).split()
+        return chunked_passages([each.replace("\0", " ") for each in passages])
+    return _encoded(paired(text.replace(GAP_CHUNK, " "))).translate(_PASSAGE_BYTES)
+
+
+def between_gaps(values: Iterable[str]) -> str:
+    """Join the values of a field, with a gap before each and after the last."""
+    joined = f" {GAP_CHUNK} ".join(filter(None, values))
+    return joined and f"{GAP_CHUNK} {joined} {GAP_CHUNK}"
 
 
 def _encoded(text: str) -> bytes:
