@@ -1,5 +1,6 @@
 """Threads and copies fold into one result. Only what the viewer may read has a say in what belongs together."""
 
+from hashlib import blake2b
 from threading import Lock
 
 import numpy as np
@@ -7,10 +8,12 @@ import numpy as np
 from findry.index.arrays import Ints, Lookup, components
 from findry.index.columns import Columns
 from findry.index.duplicates import equal_pairs, near_pairs
+from findry.index.lru import LruCache
 from findry.index.threads import find_threads
 from findry.search.visibility.memory import remembered
 from findry.search.visibility.visible import Visible
 
+_REMEMBERED_LABELS = 4_000_000
 _threading = Lock()
 
 
@@ -66,13 +69,25 @@ def _rethreaded(visible: Visible) -> Lookup:
         messages = labels = visible.rows[:0]
         if not visible.may_read(np.flatnonzero(collection.threads >= 0)).all():
             messages = visible.rows[collection.messages[visible.rows] == visible.rows]
-            # One at a time, as it takes memory in proportion to the mail.
-            with _threading:
-                labels = messages[find_threads(collection.clues.take(messages))]
+            labels = _threaded(visible, messages)
         differs = labels != collection.threads[messages]
         return Lookup(messages[differs], labels[differs])
 
     return remembered(visible, _rethreaded, changes)
+
+
+def _threaded(visible: Visible, messages: Ints) -> Ints:
+    """Label the threads of just these messages. Most changes leave a viewer's messages as they were."""
+    known = visible.snapshot.inherit(
+        _threaded, lambda: LruCache[Ints](_REMEMBERED_LABELS, lambda each: 100 + len(each))
+    )
+
+    def labels() -> Ints:
+        # One at a time, as it takes memory in proportion to the mail.
+        with _threading:
+            return messages[find_threads(visible.collection.clues.take(messages))]
+
+    return known.recall(blake2b(messages.data).digest(), labels)
 
 
 def thread_rows(visible: Visible, row: int) -> Ints:
