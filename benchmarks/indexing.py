@@ -103,10 +103,10 @@ class Bench:
 
     def search(self, site: Path, query: str) -> None:
         self._index(site)
-        imports = partial(measure, [sys.executable, "-c", "import numpy, tantivy"], SYSTEM)
+        imports = partial(measure, [sys.executable, "-c", "import numpy"], SYSTEM)
         runs = best_of(5 * self._rounds, {"imports": imports, "search": partial(self._findry, "search", query)})
         case, ratio = f"Search of {_name(site)}", runs["search"].seconds / runs["imports"].seconds
-        _row(case, f"import numpy {version('numpy')}, tantivy {version('tantivy')}", runs["imports"])
+        _row(case, f"import numpy {version('numpy')}", runs["imports"])
         _row(case, f'findry search "{query}"', runs["search"], f"{ratio:.1f}x as long")
 
     def _compare(self, case: str, peers: Contenders, ours: Contenders) -> None:

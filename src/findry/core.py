@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 from findry.access.viewers import OWNER, Viewer
 from findry.errors import Busy, FindryError, UsageError
 from findry.identity import audit
+from findry.index.engines.embedded.engine import EmbeddedEngine
 from findry.index.engines.protocol import Engine
-from findry.index.engines.tantivy.checksums import check_index
-from findry.index.engines.tantivy.engine import TantivyEngine
 from findry.index.patches import analysis_folders
 from findry.search.meaning.published import KIND as VECTORS
 from findry.search.view import View
@@ -52,7 +51,7 @@ class Core(Store):
 
             layout, settings_file, catalog, self.engine = join(layout, settings)
         else:
-            catalog, self.engine = open_catalog(settings.catalog, layout.catalog), TantivyEngine(layout.indexes)
+            catalog, self.engine = open_catalog(settings.catalog, layout.catalog), EmbeddedEngine(layout.indexes)
         super().__init__(layout, settings_file, catalog)
         self._views = Views(self, self.engine)
         self._audited: Settings | None = None
@@ -262,8 +261,8 @@ class Core(Store):
             analysis_folders(self.layout, state.analysis_name, thoroughly=thoroughly)
             self.engine.reader(state.index_name, "documents")
             self.engine.reader(state.index_name, "anchors")
-            if thoroughly and not self.layout.is_shared:
-                check_index(self.layout.indexes / state.index_name)
+            if thoroughly and isinstance(self.engine, EmbeddedEngine):
+                self.engine.check(state.index_name)
         except NeedsRebuilding as error:
             return error.state
         except (OSError, ValueError) as error:

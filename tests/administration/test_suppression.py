@@ -128,7 +128,7 @@ def test_a_purged_message_goes_with_its_attachment_stays_out_and_returns_when_li
         bodies = [body for body in connection.scalars(sa.select(documents.c.body)) if "xylo" in unpack(body).text]
 
     def traces():
-        in_index = workspace.view(OWNER).visible.snapshot.documents.frequency("body", "xylophon")
+        in_index = workspace.view(OWNER).visible.snapshot.documents.may_have("body", "xylophon")
         return [bool(in_index), *(bool(files_holding(workspace, body)) for body in bodies)]
 
     assert traces() == [True] * 3

@@ -78,5 +78,5 @@ def test_a_search_loads_nothing_that_only_a_sync_or_an_evaluation_needs(indexed)
         for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
     ]
     heavy = ("alembic", "scipy", "findry.sources", "findry.extract", "findry.sync", "fastapi", "rich")
-    assert "tantivy" in loaded
+    assert "numpy" in loaded
     assert [name for name in loaded if name.startswith(heavy)] == []

@@ -47,5 +47,5 @@ def test_help_loads_no_engine_and_a_search_no_sync():
             subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
         )
 
-    assert not loaded("findry.cli.app") & {"numpy", "sqlalchemy", "tantivy"}
+    assert not loaded("findry.cli.app") & {"numpy", "sqlalchemy"}
     assert not loaded("findry.workspace") & {"findry.sync", "findry.extract", "scipy", "urllib3"}

@@ -2,12 +2,14 @@
 
 import random
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from findry.index.engines.embedded.engine import EmbeddedEngine
 from findry.index.engines.opensearch.queries import MOST_TERMS
 from findry.index.engines.protocol import (
     EVERYTHING,
@@ -23,11 +25,12 @@ from findry.index.engines.protocol import (
     Scope,
     Term,
 )
-from findry.index.engines.tantivy.engine import TantivyEngine
+from tests.engines.scanning import mean_lengths, scan, score, tokens
 from tests.support.opensearch import IN_CLUSTER_GROUP, node_at, servers
 
 pytestmark = IN_CLUSTER_GROUP
 ALL = Scope(None)
+TITLED = Term("title", "leave")
 WORDS = ["leave", "pay", "Pay", "form", "¶", "größe", "東京", "a.b*c", "x\\y", "q\u3000r", "z" * 300]
 
 
@@ -38,10 +41,10 @@ def engines(tmp_path_factory):
         workspace.engine.drop_all()
 
 
-@pytest.fixture(scope="module", params=["tantivy", "opensearch"])
+@pytest.fixture(scope="module", params=["embedded", "opensearch"])
 def engine(request, tmp_path_factory):
-    if request.param == "tantivy":
-        return TantivyEngine(tmp_path_factory.mktemp("index"))
+    if request.param == "embedded":
+        return EmbeddedEngine(tmp_path_factory.mktemp("index"))
     return request.getfixturevalue("engines")
 
 
@@ -52,7 +55,8 @@ def made_up(count):
         return " ".join(rng.choices(WORDS, range(len(WORDS), 0, -1), k=rng.randint(1, most)))
 
     def fields():
-        return {"body": text(30), "title": text(3), "forms": " ".join(dict.fromkeys(text(4).split(" ")))}
+        texts = {"body": text(30), "title": text(3), "forms": " ".join(dict.fromkeys(text(4).split(" ")))}
+        return {field: each.encode() for field, each in texts.items()}
 
     dates = [None, *range(-50, 50)]
     # Anchors' subjects use all 63 bits, which a float would round.
@@ -79,39 +83,8 @@ def reader(engine):
     return write(engine, "filled", ENTRIES)
 
 
-def tokens(entry, field):
-    return entry.fields.get(field, "").split(" ")
-
-
-def matches(entry, clause):
-    match clause:
-        case Term(field, token):
-            return token in tokens(entry, field)
-        case Phrase(field, wanted):
-            return f" {' '.join(wanted)} " in f" {entry.fields[field]} "
-        case Prefix(field, start):
-            return any(token.startswith(start) for token in tokens(entry, field))
-        case DateRange(start, end):
-            return entry.date in range(-99 if start is None else start, 99 if end is None else end)
-        case Rules(ids):
-            return entry.rule in ids
-        case AnyOf(clauses):
-            return any(matches(entry, each) for each in clauses)
-        case AllOf(scored, required, excluded):
-            return all(matches(entry, each) for each in scored + required) and not matches(entry, AnyOf(excluded))
-        case Constant(inner):
-            return matches(entry, inner)
-
-
 def scanned(clause, scope):
-    return [
-        entry
-        for entry in ENTRIES
-        if matches(entry, clause)
-        and (scope.rules is None or entry.rule in scope.rules)
-        and (scope.among is None or entry.subject in scope.among)
-        and entry.subject not in scope.without
-    ]
+    return scan(ENTRIES, clause, scope)
 
 
 def several(strategy, least=0, most=3):
@@ -123,7 +96,7 @@ starts = st.sampled_from(["p", "pa", "a.", "a.b*", ".", "x\\", "東", "gr"])
 dates, subjects = st.none() | st.integers(-60, 60), st.sampled_from([each.subject for each in ENTRIES])
 clauses = st.recursive(
     st.builds(Term, texts | st.just("forms"), words)
-    | st.builds(Phrase, texts, several(words, 2), st.just(0), st.just(1.0))
+    | st.builds(Phrase, texts, several(words, 2), st.just(1.0))
     | st.builds(Prefix, st.just("forms"), starts)
     | st.builds(DateRange, dates, dates)
     | st.builds(Rules, several(st.integers(1, 6))),
@@ -147,8 +120,12 @@ def test_matches_are_those_of_a_full_scan(reader, clause, scope):
     assert sorted(reader.scan(clause, scope).tolist()) == sorted(top.subjects.tolist()) == expected
     assert reader.count(clause, scope) == len(expected)
     assert reader.counts([clause, NOTHING], scope) == [len(expected), 0]
+    in_titles = sorted(each.subject for each in scanned(AllOf((clause, TITLED)), scope))
+    assert reader.counts([TITLED, NOTHING, EVERYTHING], scope, clause) == [len(in_titles), 0, len(expected)]
+    several_scans = reader.scans([clause, NOTHING, AllOf((clause, TITLED))], scope)
+    assert [sorted(each.tolist()) for each in several_scans] == [expected, [], in_titles]
     stored = [(each.subject, each.term_vector) for each in scanned(clause, scope)]
-    assert sorted(reader.term_vectors(clause, 1000, scope)) == stored
+    assert sorted((subject, bytes(each)) for subject, each in reader.term_vectors(clause, 1000, scope)) == stored
     assert (np.diff(top.scores) <= 0).all()
 
 
@@ -163,27 +140,39 @@ def test_the_newest_and_the_terms_are_those_of_a_full_scan(reader, clause, scope
     assert dict(reader.terms("forms", start, clause, scope, 20)) == {token: held.count(token) for token in held}
 
 
-def test_frequencies_count_entries(reader):
+def test_a_token_is_worth_asking_for_if_an_entry_has_it(reader):
     assert reader.size == len(ENTRIES)
-    for field in ("body", "title", "forms", "headings", "tags"):
-        asked = ["absent", *WORDS]
-        expected = [len(scanned(Term(field, each), ALL)) for each in asked]
-        assert reader.frequencies(field, asked) == [reader.frequency(field, each) for each in asked] == expected
-    assert reader.frequency("title", "unheard") == 0
+    for field in ("body", "title", "forms"):
+        assert all(reader.may_have(field, token) for each in ENTRIES for token in tokens(each, field))
+        assert not reader.may_have(field, "unheard")
 
 
-def test_scores_are_bm25_and_constants_add_to_them(reader):
-    lengths = {each.subject: len(tokens(each, "body")) for each in ENTRIES}
-    found, mean = scanned(Term("body", "form"), ALL), np.mean(list(lengths.values()))
-    rarity = np.log(1 + (len(ENTRIES) - len(found) + 0.5) / (len(found) + 0.5))
-    clause = AllOf((Term("body", "form", 3.0), Constant(EVERYTHING, 10.0)), required=(Rules((1, 2, 3, 4, 5)),))
+@pytest.mark.parametrize("words", [Term("body", "form", 3.0), Phrase("body", ("leave", "pay"), 3.0)])
+def test_scores_are_bm25_with_the_given_weight_and_constants_add_to_them(reader, words):
+    clause = AllOf((words, Constant(EVERYTHING, 10.0)), required=(Rules((1, 2, 3, 4, 5)),))
     nothing, top = reader.top([NOTHING, clause], 1000, ALL)
-    scores = dict(zip(top.subjects.tolist(), top.scores, strict=True))
     assert not len(nothing.subjects)
-    for each in found:
-        count = tokens(each, "body").count("form")
-        saturated = count * 2.2 / (count + 1.2 * (0.25 + 0.75 * lengths[each.subject] / mean))
-        assert scores[each.subject] == pytest.approx(10 + 3 * rarity * saturated, rel=1e-4)
+    means = mean_lengths(ENTRIES)
+    expected = {each.subject: score(each, clause, means) for each in scanned(clause, ALL)}
+    assert dict(zip(top.subjects.tolist(), top.scores, strict=True)) == pytest.approx(expected, rel=1e-4)
+    assert min(expected.values()) > 10
+
+
+def test_reads_that_are_started_together_give_their_own_outcomes(reader):
+    def count_twice(word):
+        later = reader.start(lambda: reader.count(Term("title", word), ALL))
+        return reader.count(Term("body", word), ALL), later()
+
+    def fail():
+        raise KeyError(reader.count(TITLED, ALL))
+
+    with reader.batched():
+        started = [reader.start(partial(count_twice, word)) for word in WORDS]
+        failing, _unwanted = reader.start(fail), reader.start(lambda: reader.scan(EVERYTHING, ALL))
+        with pytest.raises(KeyError):
+            failing()
+        counts = [outcome() for outcome in reversed(started)]
+    assert counts == [tuple(len(scanned(Term(field, it), ALL)) for field in ("body", "title")) for it in WORDS[::-1]]
 
 
 def test_a_viewer_with_more_rules_than_one_query_takes_keeps_them_all(reader):
@@ -194,7 +183,7 @@ def test_a_viewer_with_more_rules_than_one_query_takes_keeps_them_all(reader):
 
 
 def entry(key, text):
-    return IndexEntry(key, key, 1, None, {"body": text})
+    return IndexEntry(key, key, 1, None, {"body": text.encode()})
 
 
 def holding(reader, word):
@@ -206,6 +195,7 @@ def test_a_reader_does_not_change(engine):
     after = write(engine, "changing", [entry(1, "new"), entry(3, "new")], deleted=[1, 2])
     assert (holding(before, "old"), holding(before, "new"), before.size) == ([1, 2], [], 2)
     assert (holding(after, "old"), holding(after, "new"), after.size) == ([], [1, 3], 2)
+    assert after.may_have("body", "new")
 
 
 def test_changes_apply_in_order_and_only_when_committed(engine):
@@ -214,7 +204,7 @@ def test_changes_apply_in_order_and_only_when_committed(engine):
     with closing(engine.writer("ordered", "documents")) as writer:
         writer.delete([1])
         for each in many[:2500]:
-            writer.add(each._replace(key=-each.key, fields={"body": "dropped"}))
+            writer.add(each._replace(key=-each.key, fields={"body": b"dropped"}))
     with closing(engine.writer("ordered", "documents")) as writer:
         for each in many:
             writer.add(each)

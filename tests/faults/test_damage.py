@@ -39,8 +39,9 @@ HARMS = {"deleted": lambda path: path.unlink(), "emptied": lambda path: path.wri
 FILES = [
     "analysis/*/columns.npy",
     "analysis/*/census.credits.offsets.npy",
-    "index/*/documents/*.term",
-    "index/*/anchors/*.idx",
+    "index/*/documents/[0-9a-f]*",
+    "index/*/anchors/[0-9a-f]*",
+    "index/*/documents/manifest",
 ]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from findry import Workspace
 from findry.access.viewers import OWNER
-from findry.index.engines.tantivy.writer import TantivyWriter
+from findry.index.engines.embedded.writer import EmbeddedWriter
 from findry.store import database
 from findry.sync import publisher
 from tests.support.folders import ids
@@ -48,8 +48,8 @@ def test_edits_and_crashes_at_any_step_end_as_a_clean_sync_does(folder, workspac
     folder.write("a/kept.txt", "kept")
     workspace.index(folder)
     steps = [
-        (TantivyWriter, "add"),
-        (TantivyWriter, "commit"),
+        (EmbeddedWriter, "add"),
+        (EmbeddedWriter, "commit"),
         (publisher, "analyse"),
         (publisher, "advance_generation"),
     ]

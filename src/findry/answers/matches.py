@@ -7,8 +7,8 @@ import numpy as np
 
 from findry.answers.gathering import Evidence
 from findry.answers.questions import INTERROGATIVES, TYPE_WORDS
-from findry.index.alternatives import ALTERNATIVE_WEIGHT
 from findry.index.arrays import Floats, Ints
+from findry.index.clauses import ALTERNATIVE_WEIGHT
 from findry.index.term_vectors import Field
 from findry.search.ranking.terms import Occurrences, Spelling, Terms
 from findry.text.analyzer import analyzer, tokens

@@ -11,7 +11,6 @@ import numpy as np
 from findry.experts.credits import Credits
 from findry.experts.overlap import Overlap
 from findry.experts.topics import LEAST_COVERAGE, Matches, Topic
-from findry.index.alternatives import widened
 from findry.index.arrays import Floats, Ints, Mask
 from findry.index.columns import location
 from findry.index.engines.protocol import all_of, any_of
@@ -142,7 +141,7 @@ def _edited_in_passing(view: View, topic: Topic, rows: Ints, credits: Credits) -
     is_editor: Mask = credits.parts == Part.EDITOR
     if topic.is_passage or not topic.weights or not is_editor.any():
         return np.zeros(len(is_editor), bool)
-    words = widened(view.visible.words, topic.query.alternatives)
+    words = view.visible.words.widened(topic.query.alternatives)
     named = all_of(any_of(words.word(field, word) for field in ("title", "url")) for word in topic.weights)
     return np.isin(rows[credits.positions], view.visible.matches(named), invert=True) & is_editor
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from findry.errors import UsageError
 from findry.experts.overlap import Overlap, is_same_word
-from findry.index.alternatives import widened
 from findry.index.arrays import Floats, Ints
 from findry.index.engines.protocol import NOTHING, AllOf, AnyOf, Clause, Constant, Term, any_of
 from findry.search.ranking.matching import Matching
@@ -130,7 +129,7 @@ def _terms(clause: Clause) -> Iterator[Term]:
 def _scored(view: View, topic: Topic) -> list[Clause]:
     words = view.visible.words
     return [
-        Term(field, term.token, term.boost * weight * worth / words.rarity(word))
+        Term(field, term.token, term.weight * weight * worth / words.rarity(word))
         for word, worth in topic.weights.items()
         for field, weight in _FIELDS.items()
         for term in _terms(words.word(field, word))
@@ -210,7 +209,7 @@ def count_whole_matches(view: View, topic: Topic, matches: Matches) -> int:
 
 
 def _levelled(view: View, topic: Topic, levels: dict[str, int]) -> Clause:
-    words, query = widened(view.visible.words, topic.query.alternatives), topic.query
+    words, query = view.visible.words.widened(topic.query.alternatives), topic.query
     bonuses = [(_holding(view, topic, word), level) for word, level in levels.items()]
     if len(query.words) > 1:
         bonuses.append((words.phrase("body", query.words), round(_LEVELS * _PHRASE_WORTH)))
@@ -225,7 +224,7 @@ def _levelled(view: View, topic: Topic, levels: dict[str, int]) -> Clause:
 
 def _holding(view: View, topic: Topic, word: str) -> Clause:
     """Return the clause for documents that have this word or an alternative, and not only another word of its stem."""
-    words, root = widened(view.visible.words, topic.query.alternatives), stem(word, ENGLISH)
+    words, root = view.visible.words.widened(topic.query.alternatives), stem(word, ENGLISH)
     clause = any_of(words.word(field, word) for field in ("body", "quoted", "url"))
     if clause == NOTHING or len(root) < _SHORTEST_ROOT:
         return clause

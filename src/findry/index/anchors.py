@@ -51,11 +51,9 @@ class Anchor:
         # A template repeats one link on every page; its thousandth copy says little more than its first.
         repeated = [each for text, tally in texts for each in repeat(text, (tally // _CONTENT_LINK).bit_length() or 1)]
         text, ids = tokens(analyzer(self.origin.language).read(between_gaps(repeated)))
-        tags = OUTSIDE if self.outside else ""
+        tags = OUTSIDE.encode() if self.outside else b""
         vector = pack_vector({"anchor": ids})
-        return IndexEntry(
-            self.id, self.address, self.origin.rule_id, None, {"anchor": text.decode(), "tags": tags}, vector
-        )
+        return IndexEntry(self.id, self.address, self.origin.rule_id, None, {"anchor": text, "tags": tags}, vector)
 
     def row(self) -> dict[str, Any]:
         return {

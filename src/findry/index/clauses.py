@@ -1,11 +1,12 @@
 """Words and conditions as engine clauses, in every language that the collection holds."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import log
 from typing import Protocol
 
 from findry.index.engines.protocol import (
+    EVERYTHING,
     NOTHING,
     AllOf,
     Clause,
@@ -22,7 +23,7 @@ from findry.index.engines.protocol import (
 )
 from findry.index.lru import LruCache
 from findry.index.titles import title_parts, without_reply_marks
-from findry.text.syntax import And, Dated, Filter, Node, Not, Or, Text
+from findry.text.syntax import Alternative, And, Dated, Filter, Node, Not, Or, Query, Text, is_stop_word, leaves
 from findry.text.tags import filter_tags, tag
 from findry.text.words import fold, form, humps, is_unspaced, split_words, stem, whole
 
@@ -35,6 +36,8 @@ CASED_FORM = "="
 """Marks the words of a title or label exactly as written, since `Match` and `match` may name different things."""
 MOST_COMPLETIONS = 200
 """Of the last word of a phrase that ends in a star."""
+ALTERNATIVE_WEIGHT = 0.8
+"""What the reader typed is a little surer than what stands for it."""
 _REMEMBERED_WORDS = 1000
 _CHAT_SHARE, _LEAST_CHATS = 0.1, 20
 _IS_CHAT = Term("tags", tag("type", "chat"))
@@ -85,75 +88,80 @@ class Statistics:
         if not (excess := 1 - chat_weight(self.size, self._chats)):
             return self.holders(words)
         scale = self.size / (self.size - excess * self._chats)
-        counts = zip(self.holders(words), self._counted(words, self._in_chats, _IS_CHAT), strict=True)
-        return [scale * (in_all - excess * in_chats) for in_all, in_chats in counts]
+        chats = self._reader.start(partial(self._counted, words, self._in_chats, _IS_CHAT))
+        return [scale * (each - excess * in_chats) for each, in_chats in zip(self.holders(words), chats(), strict=True)]
 
-    def _counted(self, words: Sequence[str], cache: LruCache[int], among: Clause | None = None) -> list[int]:
+    def _counted(self, words: Sequence[str], cache: LruCache[int], among: Clause = EVERYTHING) -> list[int]:
         known = {word: cache.get(word) for word in words}
         if asked := [word for word, count in known.items() if count is None]:
-            clauses = [any_of(Term("body", token) for token in tokens_of(word, self.languages)) for word in asked]
-            clauses = [AllOf(required=(each, among)) for each in clauses] if among else clauses
-            for word, count in zip(asked, self._reader.counts(clauses, self._scope), strict=True):
+            clauses = [_sequence(self._reader, "body", _stemmed((word,), self.languages)) for word in asked]
+            for word, count in zip(asked, self._reader.counts(clauses, self._scope, among), strict=True):
                 known[word] = cache.put(word, count)
         return [known[word] or 0 for word in words]
 
-    def rarity(self, word: str) -> float:
-        return idf(self._holders.get(word) or self.holders([word])[0], self.size)
+    def rarity(self, word: str, at_least: int = 0) -> float:
+        """`at_least` is how many documents are known to have another form of the word."""
+        return idf(max(self._holders.get(word) or self.holders([word])[0], at_least), self.size)
 
 
 class Vocabulary:
-    """Builds clauses for one index, leaving out tokens that it does not hold.
+    """Builds clauses for one index, weighted by the viewer's rarities. It leaves out tokens that the index lacks."""
 
-    The engine weighs a token by its own count of all entries. Each clause's boost cancels that, and puts the viewer's
-    rarity in its place.
-    """
-
-    def __init__(self, reader: Reader, statistics: Statistics) -> None:
+    def __init__(self, reader: Reader, statistics: Statistics, alternatives: Sequence[Alternative] = ()) -> None:
         self._reader, self._statistics = reader, statistics
         self._languages, self.rarity = statistics.languages, statistics.rarity
+        self._alternatives = [(tuple(map(form, each.typed)), each) for each in alternatives]
 
-    def expect(self, words: Sequence[str]) -> None:
-        """Let a remote engine look up all of a query's words at once."""
-        self._statistics.holders(words)
-        forms = (mark + form(word) for word in words for mark in ("", TITLE_FORM))
-        self._reader.expect([*forms, *(token for word in words for token in tokens_of(word, self._languages))])
+    def widened(self, alternatives: Sequence[Alternative]) -> "Vocabulary":
+        """Return one in whose clauses a query's synonyms, acronyms and other forms count for its own words."""
+        return Vocabulary(self._reader, self._statistics, alternatives)
 
-    def _engine_rarity(self, field: str, token: str) -> float:
-        """Return 0 for a token that no entry has."""
-        holders = self._reader.frequency(field, token)
-        return idf(holders, self._reader.size) if holders else 0
-
-    def _term(self, field: str, token: str, weight: float) -> Clause:
-        return Term(field, token, weight / own) if token and (own := self._engine_rarity(field, token)) else NOTHING
+    def token(self, field: str, token: str, weight: float = 1.0) -> Clause:
+        return Term(field, token, weight) if self._reader.may_have(field, token) else NOTHING
 
     def word(self, field: str, word: str, boost: float = 1.0) -> Clause:
         # A word is as rare as it is in all languages together. Otherwise the smallest language would win.
-        held = [token for token in tokens_of(word, self._languages) if self._reader.frequency(field, token)]
-        return any_of(self._term(field, token, boost * self.rarity(word)) for token in held)
+        found = [self.unscored_phrase(field, [word], boost * self.rarity(word))]
+        for typed, other in self._alternatives:
+            if form(word) in typed:
+                weight = boost * ALTERNATIVE_WEIGHT * other.share * self.rarity(word, other.holders)
+                runs = [other.words] if other.is_phrase else [[each] for each in other.words]
+                found.append(all_of(self.unscored_phrase(field, each, weight / len(runs)) for each in runs))
+        return any_of(found)
 
     def words(self, field: str, words: Iterable[str]) -> Clause:
         return any_of(self.word(field, word) for word in words)
 
-    def token(self, field: str, token: str, boost: float = 1.0) -> Clause:
-        return self._term(field, token, boost)
-
-    def phrase(self, field: str, words: Sequence[str], slop: int = 0, boost: float = 1.0) -> Clause:
+    def phrase(self, field: str, words: Sequence[str], boost: float = 1.0) -> Clause:
         if len(words) < 2:
             return self.word(field, words[0], boost) if words else NOTHING
-        found = []
-        for tokens in self._stemmed(words):
-            if all(own := [self._engine_rarity(field, token) for token in tokens]):
-                found.append(Phrase(field, tokens, slop, boost * sum(map(self.rarity, words)) / sum(own)))
-        return any_of(found)
+        weight = boost * (sum(self.rarity(each) for each in words if not is_stop_word(each)) or 1)
+        forms = tuple(map(form, words))
+        reworded = (
+            self.unscored_phrase(field, [*words[:at], *other.words, *words[end:]], weight * ALTERNATIVE_WEIGHT)
+            for typed, other in self._alternatives
+            for at in range(len(words))
+            if forms[at : (end := at + len(typed))] == typed
+        )
+        return any_of([self.unscored_phrase(field, words, weight), *reworded])
 
-    def unscored_phrase(self, field: str, words: Sequence[str]) -> Clause:
-        """Return a clause that is only to be counted, which spares finding out how rare its words are."""
-        held = (each for each in self._stemmed(words) if all(self._reader.frequency(field, token) for token in each))
-        return any_of(Phrase(field, each) if len(each) > 1 else Term(field, each[0]) for each in held if each)
+    def unscored_phrase(self, field: str, words: Sequence[str], weight: float = 1.0) -> Clause:
+        """Return a clause for just these words, which spares finding out how rare they are."""
+        return _sequence(self._reader, field, _stemmed(tuple(words), self._languages), weight)
 
-    def _stemmed(self, words: Sequence[str]) -> Iterable[tuple[str, ...]]:
-        choices = ((language, choice) for language in self._languages for choice in (0, -1))
-        return dict.fromkeys(tuple(stems_in(word, language)[choice] for word in words) for language, choice in choices)
+
+def _sequence(reader: Reader, field: str, choices: Iterable[tuple[str, ...]], weight: float = 1.0) -> Clause:
+    return any_of(
+        Phrase(field, each, weight) if len(each) > 1 else Term(field, each[0], weight)
+        for each in choices
+        if all(reader.may_have(field, token) for token in each)
+    )
+
+
+@lru_cache(maxsize=4096)
+def _stemmed(words: tuple[str, ...], languages: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+    choices = ((language, choice) for language in languages for choice in (0, -1) if words)
+    return tuple({tuple(stems_in(word, language)[choice] for word in words): None for language, choice in choices})
 
 
 class Lookups(Protocol):
@@ -165,6 +173,14 @@ class Lookups(Protocol):
 
     def completions(self, start: str, beside: Sequence[str], limit: int) -> list[str]:
         """The forms that start so in readable documents that have this phrase, most frequent first."""
+
+
+def weighed_words(query: Query) -> list[str]:
+    """Return the words whose rarity `Matcher` will need."""
+    runs = [split_words(leaf.text) for leaf in leaves(And(query.conditions)) if isinstance(leaf, Text)]
+    runs += ([word] for word in query.words if not is_stop_word(word))
+    words = [*query.keywords, *(word for run in runs for word in run), *map("".join, filter(None, runs))]
+    return list(dict.fromkeys([*words, *(part for word in words for part in humps(word))]))
 
 
 class Matcher:
@@ -238,7 +254,7 @@ class Matcher:
         return any_of([stemmed, exact or NOTHING, self._phrase(parts, fields) if len(parts) > 1 else NOTHING])
 
     def _phrase(self, words: list[str], fields: dict[str, float]) -> Clause:
-        return any_of(self._vocabulary.phrase(field, words, boost=boost) for field, boost in fields.items())
+        return any_of(self._vocabulary.phrase(field, words, boost) for field, boost in fields.items())
 
     def _prefix(self, node: Text, words: list[str], fields: dict[str, float]) -> Clause:
         if any(map(is_unspaced, words)) and len(words) > 1:

@@ -3,24 +3,30 @@
 import re
 from calendar import month_abbr
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from itertools import dropwhile
+from math import ceil
+from operator import call
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from findry.index.columns import NO_DATE
-from findry.index.engines.protocol import AllOf, Clause, Reader, Scope
+from findry.index.engines.protocol import EVERYTHING, AnyOf, Clause, Prefix, Scope
 from findry.search.ranking.matching import EXACT_TOTALS, Matching
 from findry.search.results import Facet, FacetValue
-from findry.text.syntax import And, Or, is_pasted, narrowed, parse
+from findry.search.visibility.memory import remembered
+from findry.search.visibility.visible import Visible
+from findry.text.syntax import And, is_pasted, narrowed, parse
 from findry.text.tags import FIELD_MARK, field_tag, tag_value
 from findry.text.words import fold
 
 if TYPE_CHECKING:
     from findry.search.view import View
 
-_VALUES, _FIELDS, _BINS, _SOURCES = 6, 4, 12, 50
+_VALUES, _FIELDS, _BINS = 6, 4, 12
+_MOST_COUNTED, _MOST_TYPES = 50, 1000
 _MORE_VALUES = 50
 _READ_FOR_FIELDS, _LONGEST_VALUE = 40, 60
 _FIELD_NAME = re.compile(r"[a-z][\w.-]*")
@@ -40,83 +46,85 @@ def facets_of(view: "View", matching: Matching, *, collapse: bool, more: str = "
     counter = _Counter(view, matching, collapse, more)
     if counter.total < 2:
         return []
-    facets = [
-        counter.commonest("source", counter.sources()),
-        counter.commonest("type", counter.types()),
-        counter.commonest("person", counter.people()),
-        counter.dates(),
-        *(counter.commonest(name, options) for name, options in counter.fields()),
-    ]
-    return [facet for facet in facets if any(0 < each.count < counter.total for each in facet.values)]
+    kinds = view.visible.each(call, [counter.sources, counter.types, counter.people, counter.dates, counter.fields])
+    return [each for kind in kinds for each in kind if any(0 < value.count < counter.total for value in each.values)]
 
 
 class _Counter:
-    """Few matches are counted as results are, folded. Of many, a sample proposes values, and the engine counts."""
+    """Few matches are counted as results are, folded. Of many, a sample proposes values, and the engine counts.
+
+    A facet knows its filters before it counts any, so that a remote engine counts all in one request.
+    """
 
     def __init__(self, view: "View", matching: Matching, collapse: bool, more: str) -> None:
         self._more = more
         self._view, self._visible, self._matching = view, view.visible, matching
-        self._reader, collection = matching.snapshot.documents, view.visible.collection
+        self._reader, self._scope = matching.snapshot.documents, view.visible.scope
+        matching.look_ahead()
+        sample = self._reader.start(partial(self._visible.newest, matching.clause, EXACT_TOTALS))
+        self._types = self._reader.start(partial(_types, self._visible))
+        self._has_fields = self._reader.start(partial(_has_fields, self._visible))
         self._is_exact = matching.own_count <= EXACT_TOTALS
         if self._is_exact:
-            self._rows, self._labels = matching.everything().rows, matching.labels(collapse)
-            self._ids = collection.ids[self._rows]
-            self._clause: Clause = AllOf()
-            self._scope = view.visible.scope._replace(among=tuple(self._ids.tolist()))
-            self.total = len(np.unique(self._labels))
+            self._rows, labels = matching.everything().rows, matching.labels(collapse).tolist()
+            self._labels = dict(zip(self._visible.ids(self._rows).tolist(), labels, strict=True))
+            self._clause: Clause = EVERYTHING
+            self._scope = self._scope._replace(among=list(self._labels))
+            self.total = len(set(labels))
         else:
-            self._clause, self._scope, self.total = matching.clause, view.visible.scope, matching.own_count
-            self._rows = view.visible.rows_of(np.sort(self._reader.newest(self._clause, EXACT_TOTALS, self._scope)))
-        self._columns = collection.columns.take(self._rows)
+            self._clause, self._rows, self.total = matching.clause, np.sort(sample()), matching.own_count
+        self._columns = self._visible.collection.columns.take(self._rows)
         self._start = narrowed(matching.query.text, "")
 
-    def counted(self, options: Iterable[Option]) -> list[FacetValue]:
-        return [
-            FacetValue(label=label, count=self._count(filter_), query=self._start + filter_)
-            for label, filter_ in options
-        ]
+    def _counts(self, filters: list[str]) -> tuple[list[int], Callable[[Iterable[int]], int]]:
+        """Count the results that pass each filter.
+
+        The function that comes with the counts takes the numbers of some filters, and counts the results that pass
+        none of those. Among many matches, no result may pass both one of those and one of the others.
+        """
+        clauses = [self._matching.clause_of(_parsed(each)) for each in filters]
+        if not self._is_exact:
+            *counts, in_any = self._reader.counts([*clauses, AnyOf(tuple(clauses))], self._scope, self._clause)
+            return counts, lambda shown: self.total - in_any + sum(counts) - sum(counts[at] for at in shown)
+        found = [set(map(self._labels.__getitem__, ids.tolist())) for ids in self._reader.scans(clauses, self._scope)]
+        # Pages that are known only from links to them are results too, and pass no filter.
+        total = self.total + self._matching.bare_count
+        return list(map(len, found)), lambda shown: total - len(set().union(*(found[at] for at in shown)))
 
     def _shown(self, name: str) -> int:
         return _MORE_VALUES if name == self._more else _VALUES
 
-    def commonest(self, name: str, options: Iterable[Option]) -> Facet:
-        values = sorted((each for each in self.counted(options) if each.count), key=lambda v: (-v.count, v.label))
-        shown = values[: self._shown(name)]
-        return Facet(name=name, values=shown, rest=self._rest(shown), has_more=len(values) > len(shown))
+    def _value(self, option: Option, count: int) -> FacetValue:
+        return FacetValue(label=option[0], count=count, query=self._start + option[1])
 
-    def dates(self) -> Facet:
-        values = self.counted(self.periods())
-        return Facet(name="date", values=values, rest=self._rest(values))
+    def _commonest(self, name: str, options: list[Option], *, has_more: bool = False) -> Facet:
+        counts, rest = self._counts([filter_ for _, filter_ in options])
+        order = sorted((at for at, count in enumerate(counts) if count), key=lambda at: (-counts[at], options[at]))
+        shown = order[: self._shown(name)]
+        values = [self._value(options[at], counts[at]) for at in shown]
+        return Facet(name=name, values=values, rest=rest(shown), has_more=has_more or len(order) > len(shown))
 
-    def _rest(self, values: list[FacetValue]) -> int:
-        """Count the results that none of the values finds. One result may have several."""
-        filters = [each.query.removeprefix(self._start) for each in values if each.count]
-        # Pages that are known only from links to them are results too, and pass no filter.
-        unfetched = self._matching.bare_count if self._is_exact else 0
-        return self.total + unfetched - self._count(*filters) if filters else 0
+    def _first(self, name: str, options: list[Option]) -> Facet:
+        """For values of which a result may have several. They come with the commonest first."""
+        return self._commonest(name, options[: self._shown(name)], has_more=len(options) > self._shown(name))
 
-    def _count(self, *filters: str) -> int:
-        """Count the results that pass any of the filters."""
-        wanted = _parsed(filters[0]) if len(filters) == 1 else And((Or(tuple(map(_parsed, filters))),))
-        clause = AllOf(required=(self._clause, self._matching.clause_of(wanted)))
-        if not self._is_exact:
-            return self._reader.count(clause, self._scope)
-        return len(set(self._labels[self._ids.searchsorted(self._reader.scan(clause, self._scope))].tolist()))
+    def _exclusive(self, name: str, sampled: list[str], others: Iterable[str]) -> list[Facet]:
+        """For values of which each document has one. The sample may lack some that many matches have."""
+        values = list(dict.fromkeys([*sampled, *(() if self._is_exact else others)]))[:_MOST_COUNTED]
+        return [self._commonest(name, [(each, _filter(name, each)) for each in values])]
 
-    def sources(self) -> list[Option]:
-        source_ids = set(self._visible.snapshot.rules.sources_of(self._columns["rule"]).tolist())
-        sampled = map(self._visible.snapshot.source_names.__getitem__, source_ids)
-        names = dict.fromkeys([*sorted(sampled), *(() if self._is_exact else self._visible.source_names)])
-        return [(name, _filter("source", name)) for name in list(names)[:_SOURCES]]
+    def sources(self) -> list[Facet]:
+        snapshot = self._visible.snapshot
+        source_ids = set(snapshot.rules.sources_of(self._columns["rule"]).tolist())
+        sampled = sorted(map(snapshot.source_names.__getitem__, source_ids))
+        return self._exclusive("source", sampled, () if self._is_exact else self._visible.source_names)
 
-    def _tagged(self, name: str, start: str) -> list[str]:
-        found = self._reader.terms("tags", start, self._clause, self._scope, self._shown(name) + 2)
-        return [value for token, _ in found if (value := tag_value(token)) and '"' not in value]
+    def types(self) -> list[Facet]:
+        types, column = self._types(), self._columns["type"]
+        present = set(column.tolist())
+        return self._exclusive("type", [each for each in types if each.encode()[: column.itemsize] in present], types)
 
-    def types(self) -> list[Option]:
-        return [(value, _filter("type", value)) for value in self._tagged("type", "type:")]
-
-    def people(self) -> list[Option]:
+    def people(self) -> list[Facet]:
         from findry.index.traces import Part
         from findry.search.people.roster import roster_of
 
@@ -126,41 +134,45 @@ class _Counter:
         people = roster.person_of[written]
         tally = np.bincount(people[people >= 0], minlength=len(roster.people)) * roster.is_shown
         present = np.flatnonzero(tally)
-        least = np.sort(tally[present])[-self._shown("person") - 2 :].min(initial=len(written))
+        least = np.sort(tally[present])[-self._shown("person") - 1 :].min(initial=len(written))
         likely = present[tally[present] >= least].tolist()
 
         def signed(person: int) -> list[tuple[str, str]]:
             counts = Counter(sorted(written[people == person].tolist()))
             return [roster.census.signatures[each][:2] for each, _ in counts.most_common()]
 
-        most = sorted(likely, key=lambda each: (-tally[each], roster.people[each].id))[: self._shown("person") + 2]
-        return [(roster.people[each].name, _author_filter(signed(each))) for each in most]
+        most = sorted(likely, key=lambda each: (-tally[each], roster.people[each].id))[: self._shown("person") + 1]
+        return [self._first("person", [(roster.people[each].name, _author_filter(signed(each))) for each in most])]
 
-    def periods(self) -> Iterator[Option]:
-        """Months within a year, and else years. The first takes in all that is older."""
+    def dates(self) -> list[Facet]:
+        """Months if the matches lie within a year, and else years."""
         dates = self._columns["date"][self._columns["date"] != NO_DATE].clip(_EARLIEST, _LATEST)
         if not len(dates):
-            return
-        months = dates.astype("datetime64[s]").astype("datetime64[M]").astype(int) + 1970 * 12
+            return []
+        dates.sort()
         # A few wrong dates must not push the rest into one bar.
-        first, last = int(months.min()), int(np.quantile(months, 0.99, method="higher"))
-        while not self._is_exact and last - first < 12 * _BINS and self._count(f"before:{_period(first, 1)}"):
-            first -= 12
-        step = 1 if last - first < _BINS else 12
-        starts = range(max(first // step, last // step - _BINS + 1) * step, last + 1, step)
-        for start in starts:
-            label = f"{month_abbr[start % 12 + 1]} {start // 12}" if step == 1 else str(start // 12)
-            before = f"before:{_period(start + step, step)}"
-            if start == starts[0] and first < start:
-                yield f"Up to {label}", before
-            else:
-                yield label, f"after:{_period(start, step)} {before}"
+        ends = dates[[0, ceil(0.99 * (len(dates) - 1))]].astype("datetime64[s]").astype("datetime64[M]")
+        first, last = (ends.astype(int) + 1970 * 12).tolist()
+        years = self._reader.start(partial(self._periods, last, 12))
+        if last - first < _BINS:
+            months, has_older = self._periods(last, 1)
+            if not has_older:
+                return [months]
+        return [years()[0]]
 
-    def fields(self) -> Iterator[tuple[str, list[Option]]]:
+    def _periods(self, last: int, step: int) -> tuple[Facet, bool]:
+        """Count the periods up to that of the month `last`, and tell whether the first has to take in older ones."""
+        older, up_to_first, *periods = _periods(last // step * step, step)
+        (has_older, *counts), rest = self._counts([each[1] for each in (older, up_to_first, *periods)])
+        options = [up_to_first, *periods]
+        del options[bool(has_older)], counts[bool(has_older)]
+        values = dropwhile(lambda each: not each.count, map(self._value, options, counts))
+        return Facet(name="date", values=list(values), rest=rest(range(len(periods) + 2))), bool(has_older)
+
+    def fields(self) -> list[Facet]:
         """Those whose values repeat, unlike a serial number's."""
-        snapshot = self._visible.snapshot
-        if not snapshot.remember(_has_fields, lambda: _has_fields(self._reader)):
-            return
+        if not self._has_fields():
+            return []
         # Pages and office files seldom have fields, and are long to read.
         order = np.lexsort([self._columns["exact"], self._columns["words"] > 1000])
         written: dict[str, Counter[str]] = {}
@@ -168,19 +180,53 @@ class _Counter:
             for name, values in document.fields.items():
                 written.setdefault(name, Counter()).update({each for each in values if len(each) <= _LONGEST_VALUE})
         repeats = {name: values.total() - len(values) for name, values in written.items() if _has_filter(name)}
-        for name in sorted(filter(repeats.get, repeats), key=lambda each: (-repeats[each], each))[:_FIELDS]:
+
+        def facet(name: str) -> Facet:
             labels = {fold(value): value for value in sorted(written[name], reverse=True)}
-            values = [labels.get(each, each) for each in self._tagged(name, field_tag(name, ""))]
-            yield name, [(value, _filter(_filter_name(name), value)) for value in values]
+            found = self._reader.terms("tags", field_tag(name, ""), self._clause, self._scope, self._shown(name) + 2)
+            values = [labels.get(each, each) for each in _tag_values(found)]
+            return self._first(name, [(value, _filter(_filter_name(name), value)) for value in values])
+
+        names = sorted(filter(repeats.get, repeats), key=lambda each: (-repeats[each], each))
+        return self._visible.each(facet, names[:_FIELDS])
+
+
+def _tag_values(found: list[tuple[str, int]]) -> list[str]:
+    return [value for token, _ in found if (value := tag_value(token)) and '"' not in value]
+
+
+def _types(visible: Visible) -> list[str]:
+    """Return the types of the readable documents, the commonest first."""
+    listed = partial(visible.snapshot.documents.terms, "tags", "type:", EVERYTHING, visible.scope, _MOST_TYPES)
+    return remembered(visible, _types, lambda: _tag_values(listed()))
+
+
+def _has_fields(visible: Visible) -> bool:
+    count = partial(visible.snapshot.documents.count, Prefix("tags", FIELD_MARK), Scope(None))
+    return bool(visible.snapshot.remember(_has_fields, count))
+
+
+@lru_cache(maxsize=64)
+def _periods(last: int, step: int) -> list[Option]:
+    """Return the time before some periods, that time together with the first of them, and each of them."""
+
+    def label(month: int) -> str:
+        return f"{month_abbr[month % 12 + 1]} {month // 12}" if step == 1 else str(month // 12)
+
+    def written(month: int) -> str:
+        return f"{month // 12:04}" + (f"-{month % 12 + 1:02}" if step == 1 else "")
+
+    starts = range(last - (_BINS - 1) * step, last + 1, step)
+    return [
+        ("", f"before:{written(starts[0])}"),
+        (f"Up to {label(starts[0])}", f"before:{written(starts[1])}"),
+        *((label(each), f"after:{written(each)} before:{written(each + step)}") for each in starts),
+    ]
 
 
 @lru_cache(maxsize=4096)
 def _parsed(filter_: str) -> And:
     return And(parse(filter_).conditions)
-
-
-def _has_fields(reader: Reader) -> bool:
-    return bool(reader.terms("tags", FIELD_MARK, AllOf(), Scope(None), 1))
 
 
 def _author_filter(signatures: list[tuple[str, str]]) -> str:
@@ -201,7 +247,3 @@ def _has_filter(name: str) -> bool:
 
 def _filter(name: str, value: str) -> str:
     return f"{name}:{value}" if _PLAIN_VALUE.fullmatch(value) else '{}:"{}"'.format(name, value.replace('"', " "))
-
-
-def _period(month: int, step: int) -> str:
-    return f"{month // 12:04}" + (f"-{month % 12 + 1:02}" if step == 1 else "")

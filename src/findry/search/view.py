@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -16,7 +17,7 @@ from findry.search.context import Context, lift
 from findry.search.curation import bets_on
 from findry.search.highlighting import Highlighter
 from findry.search.hits import HitMaker
-from findry.search.lacking import lacking_words
+from findry.search.lacking import holders_of_words, lacking_words
 from findry.search.ranking.candidates import Candidates
 from findry.search.ranking.classes import classify
 from findry.search.ranking.fusion import Scores, learned
@@ -76,30 +77,36 @@ class View:
             raise UsageError(
                 "Scores depend on hidden documents, so only the workspace's owner can have them explained."
             )
-        asked = self.understood(query, all_words=sort == "date", correct=correct)
-        if sort == "date":
-            from findry.search.newest import newest_first
+        reader = self.visible.snapshot.documents
+        with reader.batched():
+            matching = self._matching(query, ranker, sort, correct)
+            asked, counted = matching.query, reader.start(lambda: self._facets(matching, collapse) if facets else [])
+            if sort == "date":
+                from findry.search.newest import newest_first
 
-            matching = Matching(self.visible, asked, by_meaning=False)
-            newest, total = newest_first(matching, offset + limit, collapse)
-            hits = list(filter(None, self.hit_maker(asked).hits(newest[offset:])))
-            exact = matching.own_count <= EXACT_TOTALS
-        else:
-            ranking = self.rank(asked, offset + limit, ranker, collapse, context)
-            hits = self.hits(ranking, slice(offset, offset + limit), explain, lacks)
-            matching, (total, exact) = ranking.candidates.matching, _total(ranking, collapse)
-        return Results(
-            total=total,
-            hits=hits,
-            total_is_exact=exact,
-            query_class=classify(asked),
-            best_bets=self._best_bets(asked) if limit and not offset and sort == "relevance" else [],
-            corrected=asked.text if asked.corrected_from else "",
-            also=list(dict.fromkeys(each.text for each in asked.alternatives)),
-            facets=self._facets(matching, collapse) if facets else [],
-            notes=self._notes(query, matching),
-            partial=self.visible.snapshot.is_partial,
-        )
+                newest, total = newest_first(matching, offset + limit, collapse)
+                hits = list(filter(None, self.hit_maker(asked).hits(newest[offset:])))
+                exact = matching.own_count <= EXACT_TOTALS
+            else:
+                ranking = self._ranking(matching, offset + limit, ranker, collapse, context, lacks)
+                hits = self.hits(ranking, slice(offset, offset + limit), explain, lacks)
+                total, exact = _total(ranking, collapse)
+            return Results(
+                total=total,
+                hits=hits,
+                total_is_exact=exact,
+                query_class=classify(asked),
+                best_bets=self._best_bets(asked) if limit and not offset and sort == "relevance" else [],
+                corrected=asked.text if asked.corrected_from else "",
+                also=list(dict.fromkeys(each.text for each in asked.alternatives)),
+                facets=counted(),
+                notes=self._notes(query, matching),
+                partial=self.visible.snapshot.is_partial,
+            )
+
+    def _matching(self, query: str, ranker: str | Ranker, sort: Sort, correct: bool) -> Matching:
+        asked = self.understood(query, all_words=sort == "date", correct=correct)
+        return Matching(self.visible, asked, by_meaning=sort != "date" and ranker not in WORDS_ONLY)
 
     def _notes(self, query: str, matching: Matching) -> list[str]:
         notes = misread_dates(query)
@@ -124,9 +131,8 @@ class View:
         more: str = "",
     ) -> list[Facet]:
         """Return those of the search that has the same arguments. The one that `more` names gets more values."""
-        asked = self.understood(query, all_words=sort == "date", correct=correct)
-        by_meaning = sort != "date" and ranker not in WORDS_ONLY
-        return self._facets(Matching(self.visible, asked, by_meaning=by_meaning), collapse, more)
+        with self.visible.snapshot.documents.batched():
+            return self._facets(self._matching(query, ranker, sort, correct), collapse, more)
 
     def _facets(self, matching: Matching, collapse: bool, more: str = "") -> list[Facet]:
         from findry.search.facets import facets_of
@@ -195,10 +201,25 @@ class View:
         context: Context | None = None,
     ) -> Ranking:
         """At least `depth` results in order, if there are so many."""
+        matching = Matching(self.visible, query, by_meaning=ranker not in WORDS_ONLY)
+        with self.visible.snapshot.documents.batched():
+            return self._ranking(matching, depth, ranker, collapse, context)
+
+    def _ranking(
+        self,
+        matching: Matching,
+        depth: int,
+        ranker: str | Ranker,
+        collapse: bool,
+        context: Context | None,
+        lacks: bool = False,
+    ) -> Ranking:
         score = ranker_named(ranker) if isinstance(ranker, str) else ranker
         settled = np.empty(0, np.int64)
         for pool in limits.CANDIDATE_DEPTHS:
-            candidates = self.candidates(query, pool, by_meaning=ranker not in WORDS_ONLY)
+            candidates = Candidates(matching, pool, self.stored)
+            if lacks:
+                matching.snapshot.documents.start(partial(holders_of_words, candidates))
             scores = score(candidates)
             if score is learned and (preference := self._source_preference(candidates)).any():
                 scores.parts["source_weight"] = preference * scores.total(candidates.size).max(initial=0)

@@ -1,15 +1,12 @@
-"""Puts into words what the machine, the database or the engine raised through no fault of the program."""
+"""Puts into words what the machine or the database raised through no fault of the program."""
 
 import errno
-import re
 import sys
 
 _FULL = "Make room and run it again. Nothing that was stored is lost."
 _DISK_FULL = "53100"
 """PostgreSQL's code."""
 _DAMAGED = "The catalog is damaged ({}). Put a backup in its place: findry restore FILE --replace"
-# tantivy raises ValueError for everything, and passes on the system's error only as text.
-_ENGINE_ERROR = re.compile(r"os error (\d+)|Os \{ code: (\d+)|error occurred in a thread|index writer was killed")
 
 
 def is_out_of_room(error: BaseException) -> bool:
@@ -17,9 +14,7 @@ def is_out_of_room(error: BaseException) -> bool:
 
 
 def is_failed_write(error: BaseException) -> bool:
-    """Tell whether the disk, the index or the catalog could not take what was written."""
-    if isinstance(error, ValueError):
-        return bool(_ENGINE_ERROR.search(str(error)))
+    """Tell whether the disk or the catalog could not take what was written."""
     cause = getattr(error, "orig", None)
     is_refused = getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
     return is_out_of_room(error) or is_refused or getattr(cause, "sqlstate", "") == _DISK_FULL
@@ -32,10 +27,6 @@ def explain(error: BaseException) -> str | None:
         return f"{cause} {_FULL}" if is_out_of_room(error) else cause
     if isinstance(error, MemoryError):
         return "There is not enough memory."
-    if isinstance(error, ValueError) and _ENGINE_ERROR.search(str(error)):
-        return f"The index cannot be written ({error}). If the disk is full: {_FULL}"
-    if type(error).__name__ == "PanicException":
-        return f"The index seems to be damaged ({error}). Nothing is lost: findry rebuild makes it again."
     return _explain_database(error) if "sqlalchemy" in sys.modules else None
 
 

@@ -76,9 +76,8 @@ class Publisher:
 
     def add(self, document_id: int, rule_id: int, derived: Derived, links: bytes) -> None:
         """Add a document to the next publishing. They must come in order of id."""
-        fields = {name: tokens.decode() for name, tokens in derived.fields.items()}
         self._writer("documents").add(
-            IndexEntry(document_id, document_id, rule_id, derived.date, fields, derived.term_vector)
+            IndexEntry(document_id, document_id, rule_id, derived.date, derived.fields, derived.term_vector)
         )
         self._added.append((document_id, rule_id, derived.columns, derived.targets, derived.clues, derived.people))
         if links:

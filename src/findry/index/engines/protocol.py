@@ -1,13 +1,15 @@
 """What Findry asks of a text index. It holds tokens and numbers only, and can be rebuilt from the catalog."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
 from findry.index.arrays import Floats, Ints
 
+T = TypeVar("T")
 IndexKind = Literal["documents", "anchors"]
 """Anchor text is kept apart, so that it does not distort the statistics of documents."""
 
@@ -18,6 +20,7 @@ TEXT_FIELDS: dict[IndexKind, tuple[str, ...]] = {
 """Scored by BM25, with positions."""
 SET_FIELDS = ("forms", "tags")
 """Only presence is kept."""
+K1, B = 1.2, 0.75
 
 
 class IndexEntry(NamedTuple):
@@ -26,23 +29,24 @@ class IndexEntry(NamedTuple):
     """What a match returns: a document's id, or the address that anchor text points to."""
     rule: int
     date: int | None
-    fields: Mapping[str, str]
-    """Tokens, separated by spaces."""
-    term_vector: bytes = b""
+    fields: Mapping[str, bytes]
+    """Tokens in UTF-8, separated by spaces."""
+    term_vector: bytes | memoryview = b""
     """Stored, and given back as it is."""
 
 
 class Term(Struct, frozen=True):
+    """Scores as in BM25, with `weight` for the rarity. The engine's own would depend on hidden entries."""
+
     field: str
     token: str
-    boost: float = 1.0
+    weight: float = 1.0
 
 
 class Phrase(Struct, frozen=True):
     field: str
     tokens: tuple[str, ...]
-    slop: int = 0
-    boost: float = 1.0
+    weight: float = 1.0
 
 
 class Prefix(Struct, frozen=True):
@@ -124,30 +128,37 @@ class Reader(Protocol):
     @property
     def size(self) -> int: ...
 
-    def frequency(self, field: str, token: str) -> int:
-        """How many entries hold the token, hidden and lately deleted ones included. No answer may depend on it."""
+    def may_have(self, field: str, token: str) -> bool:
+        """Tell at once whether a token is worth asking for. Hidden entries count, so no answer may depend on it."""
 
-    def frequencies(self, field: str, tokens: Sequence[str]) -> list[int]:
-        """The same for many, which costs a remote engine no more than one."""
+    def batched(self) -> AbstractContextManager[None]:
+        """Within this, a remote engine sends together all reads that `start` has begun, and repeats none."""
 
-    def expect(self, tokens: Iterable[str]) -> None:
-        """A hint that `frequency` is about to be asked for these, in any field."""
+    def start(self, read: Callable[[], T]) -> Callable[[], T]:
+        """Return a function that gives the outcome of `read`. Call it once or never, and before the batch ends.
+
+        A remote engine begins `read` now and lets it wait beside others, so it must hold no lock while it asks. That
+        rules out `functools.cached_property` in Python 3.11. The embedded engine leaves it until it is wanted.
+        """
 
     def top(self, clauses: Sequence[Clause], depth: int, scope: Scope) -> list[Ranked]:
         """Return each clause's best matches, best first."""
 
-    def term_vectors(self, clause: Clause, depth: int, scope: Scope) -> list[tuple[int, bytes]]:
-        """Return the subject and the term vector of each of the best matches."""
+    def term_vectors(self, clause: Clause, depth: int, scope: Scope) -> list[tuple[int, bytes | memoryview]]:
+        """Return the subject and the term vector of each of the best matches, in no order."""
 
     def newest(self, clause: Clause, depth: int, scope: Scope) -> Ints: ...
 
     def count(self, clause: Clause, scope: Scope) -> int: ...
 
-    def counts(self, clauses: Sequence[Clause], scope: Scope) -> list[int]:
-        """The same for many, in one request to a remote engine."""
+    def counts(self, clauses: Sequence[Clause], scope: Scope, within: Clause = EVERYTHING) -> list[int]:
+        """Count, for each clause, those of the matches of `within` that it matches too."""
 
     def scan(self, clause: Clause, scope: Scope) -> Ints:
         """The subject of every match, in no order."""
+
+    def scans(self, clauses: Sequence[Clause], scope: Scope) -> list[Ints]:
+        """The same for many clauses. It suits a scope of few entries."""
 
     def terms(self, field: str, start: str, clause: Clause, scope: Scope, limit: int) -> list[tuple[str, int]]:
         """Tokens of a set field that start so, each with the number of matches that hold it, most frequent first."""
@@ -177,8 +188,12 @@ class Engine(Protocol):
     def keep_only(self, index: str) -> None: ...
 
 
+def encoded(token: str) -> bytes:
+    return token.encode(errors="replace")
+
+
 def any_of(clauses: Iterable[Clause]) -> Clause:
-    """Flattened, because engines skip fastest through a plain list of terms."""
+    """Flattened, because engines are quickest with a plain list of terms."""
     flat = tuple(each for clause in clauses for each in (clause.clauses if type(clause) is AnyOf else [clause]))
     return flat[0] if len(flat) == 1 else AnyOf(flat)
 

@@ -1,16 +1,17 @@
 """The matches worth ranking. Every kind of evidence is then measured exactly, on each of them."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from propcache.api import cached_property
 
 from findry import limits
 from findry.index.arrays import Floats, Ints, Lookup
 from findry.index.columns import NO_DATE, Columns
-from findry.index.engines.protocol import NOTHING, AllOf, AnyOf, Ranked, Term, any_of
+from findry.index.engines.protocol import NOTHING, AllOf, AnyOf, Term, any_of
 from findry.index.term_vectors import unpack_vector
 from findry.search.ranking.matching import Matching
 from findry.search.ranking.series import timely_matches
@@ -33,39 +34,45 @@ class Candidates:
         self.terms = Terms(self.query, keyword_rarities(self.query, self.visible.statistics), self.snapshot.languages)
         self._shared: dict[object, Any] = {}
         depth = max(depth, limits.CANDIDATE_DEPTHS[0])
-        lists = self._own_lists(depth)
-        own = self.visible.rows_of(np.concatenate([each.subjects for each in lists]))
-        self._linked = self.snapshot.anchors.top([matching.anchor_clause], depth // 2, self.visible.anchor_scope)[0]
-        linked, self.bare = matching.targets(self._linked.subjects)
+        matching.look_ahead()
+        start = self.snapshot.documents.start
+        own_lists = start(partial(self._own_lists, depth))
+        linked, self.bare = matching.targets(partial(self._find_linked, depth // 2))
+        lists = own_lists()
+        own = self.visible.rows_of(np.concatenate(lists))
         self.rows = np.unique(np.concatenate([own, linked, matching.neighbours]))
         if self.query.time:
             self.rows = np.union1d(self.rows, timely_matches(matching, self.rows, depth // 3))
         self.subjects = np.concatenate([self.rows, self.bare])
-        self.is_complete = len(lists[0].subjects) < depth and len(self._linked.subjects) < depth // 2
+        self.is_complete = len(lists[0]) < depth and len(self._linked) < depth // 2
         self.size = len(self.rows) + len(self.bare)
+        start(partial(stored.term_vectors, self.rows))
+        start(self._anchor_vectors)
 
-    def _own_lists(self, depth: int) -> list[Ranked]:
-        match, scope, words = self.matching.clause, self.visible.scope, self.query.words
-        if not words:
-            return [Ranked(self.snapshot.documents.newest(match, depth, scope), np.empty(0))]
-        # A page that is named by the query must be a candidate even when many others say its words more often.
-        named = any_of(self.words.phrase(field, words) for field in ("title", "headings", "labels"))
-        fields = [self.words.words("title", self.terms.keywords), named]
-        return [
-            self._by_words(depth),
-            *self.snapshot.documents.top(
-                [AllOf((each,), required=(match,)) for each in fields if each != NOTHING], depth // 3, scope
-            ),
-        ]
+    def _find_linked(self, depth: int) -> Ints:
+        [found] = self.snapshot.anchors.top([self.matching.anchor_clause], depth, self.visible.anchor_scope)
+        self._linked = found.subjects
+        return found.subjects
 
-    def _by_words(self, depth: int) -> Ranked:
+    def _own_lists(self, depth: int) -> list[Ints]:
         reader, match, scope = self.snapshot.documents, self.matching.clause, self.visible.scope
-        if type(match) is AnyOf and self.matching.own_count > MANY_MATCHES:
-            # Forms add little to a score, and keep the engine from skipping what cannot be among the best.
+        if not self.query.words:
+            return [reader.newest(match, depth, scope)]
+        by_words = reader.start(partial(self._by_words, depth))
+        # A page that is named by the query must be a candidate even when many others say its words more often.
+        named = any_of(self.words.phrase(field, self.query.words) for field in ("title", "headings", "labels"))
+        fields = dict.fromkeys([self.words.words("title", self.terms.keywords), named])
+        lists = reader.top([AllOf((each,), required=(match,)) for each in fields if each != NOTHING], depth // 3, scope)
+        return [by_words(), *(each.subjects for each in lists)]
+
+    def _by_words(self, depth: int) -> Ints:
+        reader, match, scope = self.snapshot.documents, self.matching.clause, self.visible.scope
+        if type(match) is AnyOf and max(self.visible.statistics.holders(self.terms.keywords), default=0) > MANY_MATCHES:
+            # Forms add little to a score, and double the postings to be read.
             stems = AnyOf(tuple(each for each in match.clauses if type(each) is not Term or each.field != "forms"))
             if len((found := reader.top([stems], depth, scope)[0]).subjects) == depth:
-                return found
-        return reader.top([match], depth, scope)[0]
+                return found.subjects
+        return reader.top([match], depth, scope)[0].subjects
 
     @cached_property
     def texts(self) -> Texts:
@@ -119,20 +126,23 @@ class Candidates:
     @cached_property
     def _by_address(self) -> Lookup:
         """Positions under their own addresses, and under the redirects through which they were found."""
-        rows, asked = self.visible.at_addresses(self._linked.subjects)
+        rows, asked = self.visible.at_addresses(self._linked)
         kept = np.isin(rows, self.rows)
         own = np.column_stack([self.columns["address"], self.columns["published_as"]])
-        keys = np.concatenate([own[own != 0], self.bare, self._linked.subjects[asked[kept]]])
+        keys = np.concatenate([own[own != 0], self.bare, self._linked[asked[kept]]])
         bare = np.arange(len(self.rows), self.size)
         return Lookup.of(keys, np.concatenate([own.nonzero()[0], bare, self.rows.searchsorted(rows[kept])]))
+
+    def _anchor_vectors(self) -> list[tuple[int, bytes | memoryview]]:
+        if (clause := self.matching.anchor_clause) == NOTHING or not self.size:
+            return []
+        scope = self.visible.anchor_scope._replace(among=np.unique(self._by_address.keys).tolist())
+        return self.snapshot.anchors.term_vectors(clause, 3 * self.size, scope)
 
     @cached_property
     def anchors(self) -> "Anchors":
         """The matching text of readable links to them."""
-        clause, found = self.matching.anchor_clause, []
-        if clause != NOTHING and self.size:
-            scope = self.visible.anchor_scope._replace(among=np.unique(self._by_address.keys).tolist())
-            found = self.snapshot.anchors.term_vectors(clause, 3 * self.size, scope)
+        found = self._anchor_vectors()
         places, asked = self._by_address.find(np.array([address for address, _ in found], np.int64))
         # A link to any copy counts for all of them.
         pairs = np.unique(np.column_stack([asked, self.groups[places]]), axis=0)

@@ -1,16 +1,17 @@
 """Which documents a query matches: by their own words, by the anchor text of readable links, or by meaning."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from findry.errors import FindryError
-from findry.index.alternatives import widened
 from findry.index.anchors import OUTSIDE
 from findry.index.arrays import Ints
-from findry.index.clauses import ANCHOR_FIELDS, DOCUMENT_FIELDS, Matcher
-from findry.index.engines.protocol import NOTHING, AllOf, Clause, Term
+from findry.index.clauses import ANCHOR_FIELDS, DOCUMENT_FIELDS, Matcher, weighed_words
+from findry.index.engines.protocol import NOTHING, AllOf, Clause
 from findry.search.meaning.published import KIND as VECTORS
 from findry.search.meaning.published import Published
 from findry.search.meaning.queries import query_text
@@ -26,7 +27,7 @@ EXACT_TOTALS = 1000
 """Up to so many matches are folded before they are counted."""
 MOST_BARE = 3
 """So many pages that are known only from links to them are listed. A handbook links to more pages than it has."""
-_NEIGHBOURS = 40
+_NEIGHBOURS, _MOST_OUTSIDE = 40, 200
 _NEAR, _BEYOND_CHANCE, _SHARE_OF_BEST = 0.25, 0.1, 0.7
 
 
@@ -55,10 +56,9 @@ class Matching:
         self._labels: dict[bool, Ints] = {}
         self.visible, self.query = visible, query
         self.snapshot = visible.snapshot
-        self.words = widened(visible.words, query.alternatives)
-        self.anchor_words = widened(visible.anchor_words, query.alternatives)
-        visible.words.expect(query.words)
-        visible.anchor_words.expect(query.words)
+        self.words = visible.words.widened(query.alternatives)
+        self.anchor_words = visible.anchor_words.widened(query.alternatives)
+        visible.snapshot.documents.start(lambda: visible.statistics.holders(weighed_words(query)))
         self._own = Matcher(self.words, DOCUMENT_FIELDS, visible)
         self.clause = self._own.clause(And(query.conditions)) if query.conditions else NOTHING
         self.cut_phrases = tuple(dict.fromkeys(self._own.cut_phrases))
@@ -83,20 +83,32 @@ class Matching:
     def within_limits(self, rows: Ints) -> Ints:
         return self.meeting(self.limits[0], rows) if self.limits else rows
 
-    def targets(self, addresses: Ints) -> Targets:
-        """What anchor entries that match lead to."""
-        visible = self.visible
-        rows, asked = visible.at_addresses(addresses)
+    def look_ahead(self) -> None:
+        """Let a remote engine find, along with the candidates, what counting the results will need."""
+        start, holders = self.snapshot.documents.start, partial(self.visible.statistics.holders, self.query.keywords)
+        start(lambda: self.own_count)
+        start(lambda: self.neighbours)
+        start(lambda: self.query.keywords and max(holders()) <= EXACT_TOTALS and self._everything)
+
+    def targets(self, addresses: Callable[[], Ints]) -> Targets:
+        """Return what anchor entries that match lead to. `addresses` reads their subjects from the engine."""
+        outside = self.snapshot.anchors.start(lambda: self._outside)
+        rows, asked = self.visible.at_addresses(found := addresses())
         if self.limits:
-            return Targets(self.within_limits(rows), addresses[:0])
-        bare = np.delete(addresses, asked)
-        if len(bare):
-            # A link's text is all that is known of such a page, so it must have every word that counts.
-            needed = [Text(each) for each in self.query.keywords if self.query.is_loose]
-            named = Matcher(self.anchor_words, ANCHOR_FIELDS, visible).clause(And((*self._worded, *needed)))
-            outside = AllOf(required=(Term("tags", OUTSIDE), named))
-            bare = self.snapshot.anchors.scan(outside, visible.anchor_scope._replace(among=bare.tolist()))
-        return Targets(rows, np.unique(bare))
+            return Targets(self.within_limits(rows), found[:0])
+        bare = np.delete(found, asked)
+        return Targets(rows, np.intersect1d(bare, outside()) if len(bare) else bare)
+
+    @cached_property
+    def _outside(self) -> Ints:
+        """The addresses beyond their own source that matching links lead to."""
+        if self.anchor_clause == NOTHING or self.limits:
+            return np.empty(0, np.int64)
+        # A link's text is all that is known of such a page, so it must have every word that counts.
+        needed = [Text(each) for each in self.query.keywords if self.query.is_loose]
+        named = Matcher(self.anchor_words, ANCHOR_FIELDS, self.visible).clause(And((*self._worded, *needed)))
+        clause = AllOf((named,), required=(self.anchor_words.token("tags", OUTSIDE),))
+        return self.snapshot.anchors.top([clause], _MOST_OUTSIDE, self.visible.anchor_scope)[0].subjects
 
     @cached_property
     def sense(self) -> Sense | None:
@@ -124,13 +136,13 @@ class Matching:
             return np.empty(0, np.int64)
         vectors, vector, _ = self.sense
         rows, similarities = vectors.nearest(vector, self.visible, _NEIGHBOURS)
-        matching = self.meeting(self.clause, rows)
         # No model knows what an invoice number means.
         if any(character.isdigit() for word in self.query.keywords for character in word) and len(self.query.words) < 5:
-            return matching
+            return self.meeting(self.clause, rows)
+        matching = self.snapshot.documents.start(partial(self.meeting, self.clause, rows))
         least = max(_NEAR, vectors.chance(vector) + _BEYOND_CHANCE, _SHARE_OF_BEST * similarities.max(initial=0))
-        near = rows[similarities >= least]
-        return np.union1d(matching, self.meeting(self._own.clause(And(self.query.conditions[1:])), near))
+        near = self.meeting(self._own.clause(And(self.query.conditions[1:])), rows[similarities >= least])
+        return np.union1d(matching(), near)
 
     def meeting(self, clause: Clause, rows: Ints) -> Ints:
         among = self.visible.scope._replace(among=self.visible.collection.ids[rows].tolist())
@@ -159,12 +171,9 @@ class Matching:
 
     @cached_property
     def _everything(self) -> Targets:
-        own = self.visible.rows_of(self.snapshot.documents.scan(self.clause, self.visible.scope))
-        own = np.union1d(own, self.neighbours)
-        if self.anchor_clause == NOTHING:
-            return Targets(own, own[:0])
-        linked = self.targets(self.snapshot.anchors.scan(self.anchor_clause, self.visible.anchor_scope))
-        return Targets(np.union1d(own, linked.rows), linked.bare)
+        own = self.snapshot.documents.start(partial(self.visible.matches, self.clause))
+        linked = self.targets(partial(self.snapshot.anchors.scan, self.anchor_clause, self.visible.anchor_scope))
+        return Targets(np.unique(np.concatenate([own(), self.neighbours, linked.rows])), linked.bare)
 
 
 def _is_only_words(node: Node) -> bool:

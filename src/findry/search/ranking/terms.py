@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from findry.index.alternatives import ALTERNATIVE_WEIGHT
 from findry.index.arrays import Floats, Ints, Mask
-from findry.index.clauses import Statistics, idf, tokens_of
+from findry.index.clauses import ALTERNATIVE_WEIGHT, Statistics, idf, tokens_of
 from findry.index.term_vectors import Field, token_id
 from findry.text.syntax import Alternative, Query
 from findry.text.words import GAP, form, humps

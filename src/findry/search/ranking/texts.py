@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findry.index.alternatives import ALTERNATIVE_WEIGHT
 from findry.index.arrays import Floats, Ints
+from findry.index.clauses import ALTERNATIVE_WEIGHT
 from findry.index.term_vectors import GAPS, Field, TermVector
 from findry.search.ranking.terms import Occurrences, Terms, firsts_of_runs, saturated
 

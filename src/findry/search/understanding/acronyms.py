@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from findry.index.engines.protocol import NOTHING, all_of
 from findry.search.curation import stems_of
@@ -22,24 +23,34 @@ _BEFORE, _AFTER = _SPELLED + r"[\"”]? \($", r" \(" + _SPELLED + r"\)"
 
 def acronyms(visible: Visible, stored: Stored, query: Query) -> Iterator[Alternative]:
     """Yield the long form of each acronym in the query, and the acronym of each long form."""
-    for word in dict.fromkeys(text for text, words in query.pieces if words == [text] and not is_stop_word(text)):
-        if _may_be_acronym(visible, word, query):
-            yield from (Alternative((word,), each) for each in _long_forms(visible, stored, word.upper()))
-    runs = list(_initials(query.words))
-    held = visible.snapshot.documents.frequencies("forms", [form(initials) for initials, _ in runs])
-    for (initials, run), is_held in zip(runs, held, strict=True):
-        if is_held and stems_of(" ".join(run)) in map(stems_of, _long_forms(visible, stored, initials, run)):
-            yield Alternative(run, initials)
+
+    def spelled_out(word: str) -> list[Alternative]:
+        return [Alternative((word,), each) for each in _meanings(visible, stored, word, query)]
+
+    def abbreviated(run: tuple[str, tuple[str, ...]]) -> list[Alternative]:
+        initials, words = run
+        is_defined = stems_of(" ".join(words)) in map(stems_of, _long_forms(visible, stored, initials, words))
+        return [Alternative(words, initials)] if is_defined else []
+
+    reader = visible.snapshot.documents
+    runs = [each for each in _initials(query.words) if reader.may_have("forms", form(each[0]))]
+    short = reader.start(lambda: visible.each(abbreviated, runs))
+    words = dict.fromkeys(text for text, words in query.pieces if words == [text] and not is_stop_word(text))
+    for found in (*visible.each(spelled_out, words), *short()):
+        yield from found
 
 
-def _may_be_acronym(visible: Visible, word: str, query: Query) -> bool:
+def _meanings(visible: Visible, stored: Stored, word: str, query: Query) -> list[str]:
+    """Return the word's long forms, if it may be an acronym."""
     if not (word.isalpha() and word.isascii() and 1 < len(word) <= _LONGEST_ACRONYM):
-        return False
+        return []
+    read = partial(_long_forms, visible, stored, word.upper())
     if word.isupper() and not query.text.isupper():
-        return True
+        return read()
     if len(query.words) == 1:
-        return word.isupper() or len(word) <= _LONGEST_IN_LOWER_CASE
-    return 0 < visible.statistics.holders([word])[0] <= _RARE and not lexicon.frequency(word)
+        return read() if word.isupper() or len(word) <= _LONGEST_IN_LOWER_CASE else []
+    meanings = visible.snapshot.documents.start(read)
+    return meanings() if 0 < visible.statistics.holders([word])[0] <= _RARE and not lexicon.frequency(word) else []
 
 
 def _initials(words: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:

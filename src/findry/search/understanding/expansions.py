@@ -19,9 +19,8 @@ def expanded(visible: Visible, stored: Stored, query: Query) -> Query:
     """Add the alternatives. Words in quotes, and excluded ones, mean just themselves."""
     if not 0 < len(query.words) <= _MOST_WORDS:
         return query
-    visible.words.expect(query.words)
-    found = [*_synonyms(visible, query), *acronyms(visible, stored, query), *other_forms(visible, query)]
-    found += other_wordings(visible, query)
+    kinds = [_synonyms(visible, query), acronyms(visible, stored, query), other_forms(visible, query)]
+    found = [each for kind in visible.each(list, [*kinds, other_wordings(visible, query)]) for each in kind]
     if not found:
         return query
     texts = (leaf for leaf in leaves(And(query.conditions)) if isinstance(leaf, Text) and leaf != Text(leaf.text))

@@ -1,9 +1,10 @@
 """The other forms of a query's words that readable documents have: variants, numbers and compounds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 
 from findry.index.clauses import tokens_of
-from findry.index.engines.protocol import EVERYTHING, NOTHING, AllOf, Clause, Term, all_of, any_of
+from findry.index.engines.protocol import EVERYTHING, AllOf, Clause, Term, all_of, any_of
 from findry.search.visibility.memory import remembered
 from findry.search.visibility.visible import Visible
 from findry.text import compounds, lexicon
@@ -21,14 +22,13 @@ _LARGE_SHARE, _RAREST_WORDS = 0.1, 100
 
 def other_forms(visible: Visible, query: Query) -> Iterator[Alternative]:
     variants = dict.fromkeys([*word_variants(query), *number_variants(query)])
-    held = _in_index(visible, [each for each in variants if each.words != tuple(map(form, each.typed))])
-    clauses = [_clause(visible, each) for each in held]
-    for variant, holders in zip(held, _counts(visible, clauses), strict=True):
+    held = [each for each in variants if each.words != tuple(map(form, each.typed)) and _may_be_held(visible, each)]
+    for variant, holders in zip(held, visible.counts([_clause(visible, each) for each in held]), strict=True):
         if holders:
             yield Alternative(variant.typed, " ".join(variant.words), holders=holders)
-    for word in dict.fromkeys(query.keywords):
-        if word.isalpha() and len(word) >= compounds.SHORTEST_PART and not is_unspaced(word):
-            yield from _compounds(visible, word)
+    words = (word for word in dict.fromkeys(query.keywords) if word.isalpha() and not is_unspaced(word))
+    for found in visible.each(partial(_compounds, visible), (w for w in words if len(w) >= compounds.SHORTEST_PART)):
+        yield from found
 
 
 def languages_of(visible: Visible) -> dict[str, int]:
@@ -36,34 +36,22 @@ def languages_of(visible: Visible) -> dict[str, int]:
 
     def count() -> dict[str, int]:
         languages = sorted({*lexicon.LANGUAGES, *compounds.COMPOUNDING})
-        counts = _counts(visible, [Term("tags", tag("lang", each)) for each in languages])
+        counts = visible.counts([Term("tags", tag("lang", each)) for each in languages])
         return {language: holders for language, holders in zip(languages, counts, strict=True) if holders}
 
     return remembered(visible, "languages", count)
 
 
-def _counts(visible: Visible, clauses: Sequence[Clause]) -> list[int]:
-    asked = [each for each in clauses if each != NOTHING]
-    counts = dict(zip(asked, visible.snapshot.documents.counts(asked, visible.scope), strict=True))
-    return [counts.get(each, 0) for each in clauses]
-
-
-def _in_index(visible: Visible, variants: list[Variant]) -> list[Variant]:
-    """Drop those with a word that not even a hidden document has. This only spares counts that would be zero."""
-    reader, languages = visible.snapshot.documents, visible.snapshot.languages
-
-    def held(field: str, tokens: set[str]) -> set[str]:
-        asked = list(tokens)
-        return {token for token, count in zip(asked, reader.frequencies(field, asked), strict=True) if count}
-
-    forms = {"", *held("forms", {word for each in variants for word in (*each.words[:-1], each.needs) if word})}
-    variants = [each for each in variants if each.needs in forms and forms.issuperset(each.words[:-1])]
-    stems = held("body", {token for each in variants for token in tokens_of(each.words[-1], languages)})
-    return [each for each in variants if not stems.isdisjoint(tokens_of(each.words[-1], languages))]
+def _may_be_held(visible: Visible, variant: Variant) -> bool:
+    """Whether any document, even a hidden one, has each of its words. This only spares counts that would be zero."""
+    may_have, (*others, last) = visible.snapshot.documents.may_have, variant.words
+    if not all(may_have("forms", word) for word in (*others, variant.needs) if word):
+        return False
+    return any(may_have("body", token) for token in tokens_of(last, visible.languages))
 
 
 def _clause(visible: Visible, variant: Variant) -> Clause:
-    # Only the last word may be inflected, as `_in_index` assumes.
+    # Only the last word may be inflected, as `_may_be_held` assumes.
     forms = (Term("forms", word) for word in (*variant.words[:-1], variant.needs) if word)
     return all_of([visible.words.unscored_phrase("body", variant.words), *forms])
 
@@ -96,10 +84,11 @@ def _wholes(visible: Visible, word: str, among: Clause) -> list[Alternative]:
 
 
 def _parts(visible: Visible, word: str, among: Clause) -> list[Alternative]:
-    held = _in_index(visible, [Variant((word,), each) for each in compounds.decompositions(form(word))])
+    variants = (Variant((word,), each) for each in compounds.decompositions(form(word)))
+    held = [each for each in variants if _may_be_held(visible, each)]
     both = (
         (Term("forms", head), visible.words.unscored_phrase("body", [tail])) for head, tail in (it.words for it in held)
     )
-    counts = _counts(visible, [AllOf(required=(*each, among)) for each in both])
+    counts = visible.counts([AllOf(required=(*each, among)) for each in both])
     best = sorted((holders, " ".join(each.words)) for each, holders in zip(held, counts, strict=True) if holders)[-1:]
     return [Alternative((word,), parts, _COMPOUND_SHARE, holders, is_phrase=False) for holders, parts in best]

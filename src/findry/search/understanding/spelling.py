@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import partial
 from math import log1p
 from string import ascii_lowercase
 from typing import NamedTuple
 
+from propcache.api import cached_property
 from rapidfuzz.distance import OSA, Levenshtein
 
 from findry.index.clauses import TITLE_FORM
@@ -100,7 +101,7 @@ class Speller:
         unknown = [at for at in positions if not self._holders(words[at]) and not self._frequency(self._typed[at])]
         for at in unknown if len(unknown) <= _MOST_UNKNOWN else ():
             if options := [each for each in self._options(words[at]) if self._suits(words, at, each)]:
-                best = max(options, key=lambda each: (self._fit(words, at, each), each))
+                _, best = max(zip(self._visible.each(partial(self._fit, words, at), options), options, strict=True))
                 choices[at], words[at] = _Choice(best, self._is_sure(words, at, best)), best
         # With many words that are like nothing here, the query is in another language.
         return choices if len(unknown) - len(choices) <= max(len(choices), 1) else {}
@@ -182,10 +183,9 @@ class Speller:
         return fit + 2 * _is_likely_slip(typed, option) - 4 * (" " in option) - (option[0] != typed[0]) / 2
 
     def _one_edit_away(self, word: str) -> list[str]:
-        # The whole collection's frequency only spares counts that would be zero.
-        edits = sorted(set(_edits(word)) - {word, ""})
-        held = [each for each, count in zip(edits, self._reader.frequencies("forms", edits), strict=True) if count]
-        return sorted(filter(self._holders, held), key=self._holders, reverse=True)[:_MOST_CANDIDATES]
+        held = sorted(each for each in set(_edits(word)) - {word, ""} if self._reader.may_have("forms", each))
+        counts = dict(zip(held, self._visible.each(self._holders, held), strict=True))
+        return sorted(filter(counts.get, held), key=counts.__getitem__, reverse=True)[:_MOST_CANDIDATES]
 
     def _two_edits_away(self, word: str) -> list[str]:
         if len(word) < _TWO_TYPOS_FROM or not word.isalpha():
@@ -218,8 +218,7 @@ class Speller:
         return self._visible.statistics.holders([word])[0]
 
     def _holders(self, word: str) -> int:
-        held = (Term("forms", each) if self._reader.frequency("forms", each) else NOTHING for each in word.split())
-        return min(map(self._count, held), default=0)
+        return min((self._count(self._vocabulary.token("forms", each)) for each in word.split()), default=0)
 
     def _together(self, words: list[str]) -> int:
         return self._count(all_of(Term("forms", word) for word in " ".join(words).split() if word not in STOP_WORDS))

@@ -19,10 +19,16 @@ def other_wordings(visible: Visible, query: Query) -> Iterator[Alternative]:
     def counts(*wordings: Sequence[str]) -> list[int]:
         return visible.counts([visible.words.unscored_phrase("body", each) for each in wordings])
 
-    for typed, others in _terms_in(query.words):
-        if (own := counts(typed)[0]) <= _RARE:
-            commonest = sorted(zip(counts(*map(split_words, others)), others, strict=True), reverse=True)
-            yield from (Alternative(typed, other, _SHARE) for count, other in commonest[:_MOST_WORDINGS] if count > own)
+    def preferred(term: tuple[tuple[str, ...], list[str]]) -> list[Alternative]:
+        typed, others = term
+        theirs = visible.snapshot.documents.start(lambda: counts(*map(split_words, others)))
+        if (own := counts(typed)[0]) > _RARE:
+            return []
+        commonest = sorted(zip(theirs(), others, strict=True), reverse=True)
+        return [Alternative(typed, other, _SHARE) for count, other in commonest[:_MOST_WORDINGS] if count > own]
+
+    for found in visible.each(preferred, _terms_in(query.words)):
+        yield from found
 
 
 def _terms_in(words: Sequence[str]) -> Iterator[tuple[tuple[str, ...], list[str]]]:

@@ -10,10 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from findry.index.collection import Collection
-from findry.index.engines.bitmaps import BitmapCache
-from findry.index.engines.filter_cache import FilterCache
 from findry.index.engines.protocol import Engine
-from findry.index.engines.tantivy.reader import TantivyReader
 from findry.index.lru import LruCache
 from findry.index.patches import PatchedArrays, analysis_folders
 from findry.index.term_vectors import TermVector
@@ -43,7 +40,10 @@ class Snapshot:
         self.generation: int = state.generation
         self.layout = layout
         self.catalog = connection.engine
-        # First, so that whatever they hold is known to the catalog as it is read below.
+        # This checks the format, which the index shares.
+        self.analysis_name: str = state.analysis_name or ""
+        self.analysis_folders = analysis_folders(layout, self.analysis_name) if self.analysis_name else []
+        # Early, so that whatever they hold is known to the catalog as it is read below.
         self.documents = engine.reader(state.index_name, "documents")
         self.anchors = engine.reader(state.index_name, "anchors")
         self.rules: RuleTable = RuleTable.current(connection, previous.rules if previous else None)
@@ -55,15 +55,8 @@ class Snapshot:
         # Until a sync publishes, the index may hold entries of a removed source, or under a rule not known here.
         self.is_changing = has_unpublished(connection)
         self._entries = all_entries(connection)
-        self.analysis_name: str = state.analysis_name or ""
-        self.analysis_folders = analysis_folders(layout, self.analysis_name) if self.analysis_name else []
         folders = self.analysis_folders
         self.collection = PatchedArrays(folders).read(Collection) if folders else Collection.empty()
-        self._index: str | None = state.index_name
-        self._memory: BitmapCache = previous._memory if previous and previous._index == self._index else BitmapCache()
-        if isinstance(self.documents, TantivyReader):
-            ids, columns, is_live = self.collection.ids, self.collection.columns, self.collection.is_live
-            self.documents = FilterCache(self.documents, ids, columns, is_live, self._memory)
         shares_base = previous and previous.analysis_folders[:1] == folders[:1]
         self._inherited: dict[object, Any] = previous._inherited if previous and shares_base else {}
         self.cached_documents: LruCache[Document] = self.inherit(

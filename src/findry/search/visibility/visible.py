@@ -1,8 +1,8 @@
 """The part of a snapshot that one viewer may read."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +21,7 @@ from findry.store.layout import Layout
 from findry.text.words import fold
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Visible:
@@ -181,6 +182,10 @@ class Visible:
         if self.is_everything or not rows.size:
             return rows >= 0
         return self._rule_set.by_slot[self._shared.row_slots[rows]]
+
+    def each(self, read: Callable[[U], T], items: Iterable[U]) -> list[T]:
+        """Apply a function to each item. What they ask of a remote engine goes in the same requests."""
+        return [outcome() for outcome in [self.snapshot.documents.start(partial(read, item)) for item in items]]
 
     def count(self, clause: Clause) -> int:
         """Count the readable documents that match."""

@@ -38,6 +38,13 @@ def cause_of(error: Any) -> str:
     return f"{error.get('type')}: {error.get('reason')}" if isinstance(error, dict) else str(error)
 
 
+def is_whole(answer: dict[str, Any]) -> bool:
+    """Tell whether every shard answered a search."""
+    if "error" in answer or answer["timed_out"]:
+        return False
+    return bool(answer["_shards"]["successful"] == answer["_shards"]["total"])
+
+
 class Client:
     """Sends requests to OpenSearch. Every request must be safe to repeat. Any number of threads may use it."""
 

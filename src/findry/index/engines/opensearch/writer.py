@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from findry.index.engines.opensearch.client import TRANSIENT, Client, EngineError, attempts, cause_of
+from findry.index.engines.opensearch.lexicon import Lexicon
 from findry.index.engines.opensearch.queries import MOST_TERMS, Json, one_of
 from findry.index.engines.protocol import SET_FIELDS, TEXT_FIELDS, IndexEntry, IndexKind
 
@@ -36,13 +37,9 @@ class Index:
     def ask(self, method: str, path: str, body: Any = None) -> Any:
         return self._client.ask(method, f"/{self.name}{path}", body, patience=PATIENCE, wait=_LONG_WAIT)
 
-    def commits(self) -> Commits:
-        return self.description(PATIENCE)[0]
-
-    def description(self, patience: float) -> tuple[Commits, int]:
-        """With the number of shards."""
-        found = self._client.ask("GET", f"/{self.name}", patience=patience)[self.name]
-        return Commits(**found["mappings"]["_meta"]), int(found["settings"]["index"]["number_of_shards"])
+    def commits(self, patience: float = PATIENCE) -> Commits:
+        found = self._client.ask("GET", f"/{self.name}/_mapping", patience=patience)[self.name]
+        return Commits(**found["mappings"]["_meta"])
 
     def refresh(self) -> None:
         for _ in attempts(PATIENCE):
@@ -64,7 +61,8 @@ class Index:
 
 
 class OpenSearchWriter:
-    def __init__(self, index: Index, kind: IndexKind) -> None:
+    def __init__(self, index: Index, kind: IndexKind, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
         self._index, self._blank = index, dict.fromkeys(TEXT_FIELDS[kind], _FILLER)
         self._commits = index.commits()
         self._undo_uncommitted()
@@ -72,20 +70,23 @@ class OpenSearchWriter:
 
     def _undo_uncommitted(self) -> None:
         self._index.refresh()
-        self._index.change_all({"range": {"born": {"gt": self._commits.last}}})
+        for field in ("born", "lexicon"):
+            self._index.change_all({"range": {field: {"gt": self._commits.last}}})
         revive = {"source": "ctx._source.remove('died')"}
         self._index.change_all({"range": {"died": {"gt": self._commits.last}}}, revive)
 
     def _begin(self) -> None:
         self._commit = max(self._commits.last + 1, time.time_ns() // 1_000_000)
         self._doomed: list[int] = []
+        self._tokens: set[bytes] = set()
         self._has_sent = False
         # Only the last action on a key is kept, so that trying one again cannot put it after a later one.
-        self._actions: dict[int, list[Json]] = {}
+        self._actions: dict[int | str, list[Json]] = {}
         self._characters = 0
 
     def add(self, entry: IndexEntry) -> None:
-        given = {field: text for field, text in entry.fields.items() if text}
+        given = {field: text.decode() for field, text in entry.fields.items() if text}
+        self._tokens.update(*map(bytes.split, entry.fields.values()))
         texts = given | {field: [*filter(None, given[field].split(" "))] for field in SET_FIELDS if field in given}
         numbers = {"key": entry.key, "subject_id": entry.subject, "rule": entry.rule, "date": entry.date}
         self._characters += sum(map(len, entry.fields.values())) + len(entry.term_vector)
@@ -101,7 +102,7 @@ class OpenSearchWriter:
             else:
                 self._actions.pop(key, None)
 
-    def _act(self, action: str, key: int, *source: Json) -> None:
+    def _act(self, action: str, key: int | str, *source: Json) -> None:
         self._actions[key] = [{action: {"_id": f"{key}-{self._commit}"}}, *source]
         if self._characters >= _BULK_CHARACTERS or len(self._actions) >= _BULK_ACTIONS:
             self._send()
@@ -122,6 +123,9 @@ class OpenSearchWriter:
         raise EngineError(f"OpenSearch rejected {len(waiting):,} entries: {cause_of(worst['error'])}")
 
     def commit(self) -> None:
+        self._lexicon.read_up_to(self._commits.last)
+        if record := self._lexicon.record(self._tokens, self._commit):
+            self._act("index", "lexicon", record)
         self._send()
         self._index.refresh()
         kill = {"source": "ctx._source.died = params.commit", "params": {"commit": self._commit}}
