@@ -4,15 +4,22 @@ import gzip
 import io
 import json
 import os
+import signal
 import zipfile
+from contextlib import closing
 from email.message import EmailMessage
 
+import psutil
 import pytest
 
 from findry.access.viewers import OWNER, Viewer
+from findry.originals import rendering
 from findry.originals.fetching import Unavailable, open_original, open_originals
+from findry.originals.processes import Subprocess
 from findry.sources.push import push
 from tests.support import dovecot
+from tests.support.office import sample
+from tests.support.server import eventually
 from tests.support.site import Site, page
 
 ANN = Viewer.signed_in("ann")
@@ -145,3 +152,20 @@ def test_a_message_is_fetched_again_from_its_mail_server(workspace, monkeypatch)
         )
         given = fetched(workspace, workspace.search("rota").hits[0].id)
     assert (b"the rota" in given, b"blind" in given) == (True, False)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGALRM, signal.SIGKILL])
+def test_pages_are_still_drawn_after_the_process_that_forks_has_ended(folder, ending):
+    def first_page():
+        with (
+            folder.write("a.pdf", sample("pdf")).open("rb") as file,
+            closing(Subprocess(rendering.__name__, file.fileno())) as process,
+        ):
+            return process.ask(rendering.Order("pdf", [1]), list[rendering.Picture])[0]
+
+    drawn = first_page()
+    [server] = [each for each in psutil.Process().children() if rendering.__name__ in each.cmdline()]
+    server.send_signal(ending)
+    eventually(lambda: not server.is_running())
+    assert drawn.jpeg
+    assert first_page() == drawn

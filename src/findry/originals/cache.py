@@ -140,12 +140,11 @@ class OriginalCache:
     def _draw(self, view: View, edition: Edition, page: int, fetch: Fetch) -> Picture | None:
         if (original := self.original(view, edition, fetch) if page else fetch()) is None:
             return None
-        # Starting the process costs more than a page does, and readers go on to the next.
+        # Readers go on to the next page.
         following = range(page + 1, page + _PAGES_AT_ONCE) if page else ()
         pages = [page, *(each for each in following if (edition, each) not in self._pictures.entries)]
-        descriptor = original.stream.fileno()
-        with original.stream, closing(Subprocess(rendering.__name__, (descriptor,))) as process:
-            pictures = process.ask(rendering.Order(descriptor, edition.type, pages), list[Picture])
+        with original.stream, closing(Subprocess(rendering.__name__, original.stream.fileno())) as process:
+            pictures = process.ask(rendering.Order(edition.type, pages), list[Picture])
         # A failure is kept too, so that a page that costs a minute does so only once.
         with self._lock:
             for number, each in zip(pages, pictures or [Picture()], strict=False):

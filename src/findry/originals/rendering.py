@@ -28,7 +28,8 @@ _MOST_CHARACTERS = 50_000
 
 
 class Order(Struct):
-    descriptor: int
+    """The file is the process's standard input."""
+
     type: str
     pages: list[int]
     """From 1. Page 0 is the thumbnail."""
@@ -47,7 +48,7 @@ class Picture(Struct):
 
 
 def render(order: Order) -> list[Picture]:
-    with open(f"/proc/self/fd/{order.descriptor}", "rb") as stream, warnings.catch_warnings(action="ignore"):
+    with open("/proc/self/fd/0", "rb") as stream, warnings.catch_warnings(action="ignore"):
         draw = _pdf_page if order.type == "pdf" else _cover if order.type in _SLIDES else _picture
         return [draw(stream, order.type, number) for number in order.pages]
 
@@ -120,4 +121,4 @@ def _encoded(image: "Image", pages: int) -> Picture:
 
 
 if __name__ == "__main__":
-    serve(Order, render)
+    serve(Order, render, ["PIL.ImageOps", "PIL.JpegImagePlugin", "PIL.PngImagePlugin", "pypdfium2"])

@@ -15,7 +15,7 @@ from findry.index.arrays import fingerprint
 from findry.model import Document
 from findry.originals.processes import serve
 from findry.store.packing import unpack
-from findry.sync.jobs import Job, Prepared
+from findry.sync.jobs import Job
 
 CHANGED = "It has changed or gone since it was indexed. It can be opened again after the next sync."
 HOLDS_MORE = "It holds other documents, which are opened one by one."
@@ -98,12 +98,10 @@ def _extracted(job: Job) -> Iterator[tuple[Document, object]]:
 
 
 def _is_as_stored(job: Job, document: Document, stored: Document) -> bool:
-    from findry.sync.preparing import prepare
+    from findry.sync.preparing import pack_all
 
-    prepared = prepare(job, document, set())
-    if not isinstance(prepared, Prepared):
-        return False
-    now = unpack(prepared.body, b"")
+    [packed] = pack_all([(job, document, set())])
+    now = unpack(packed.body)
     now.mail = now.mail and now.mail.public
     return now == stored
 
@@ -135,4 +133,4 @@ def _finish(found: _Found, order: Order) -> str:
 
 
 if __name__ == "__main__":
-    serve(Order, unpack_order)
+    serve(Order, unpack_order, ["findry.sync.preparing", "findry.originals.rebuilding", "olefile"])
