@@ -21,6 +21,7 @@ from mcp import Client, StdioServerParameters
 
 from benchmarks.servers import Endpoint, Request, findry_command, findry_server, signed_in
 from findry import Workspace
+from findry.answers.asking import ask
 from findry.briefing import brief
 from findry.experts.finding import find_experts
 from findry.search.view import View
@@ -51,6 +52,10 @@ def naming(path: str) -> Callable[[Case], tuple[str, dict[str, str]]]:
     return lambda case: (path, {"source": case.source, "id": case.id})
 
 
+def question(case: Case) -> str:
+    return f"what is known about {case.query} and why did it change?"
+
+
 def typo(case: Case) -> str:
     return case.query[:3] + case.query[4:]
 
@@ -65,8 +70,15 @@ FEATURES = [
     ),
     Feature(
         "search, a long question",
-        lambda view, case: view.search(f"what is known about {case.query} and why did it change?"),
-        lambda case: ("/api/search", {"q": f"what is known about {case.query} and why did it change?"}),
+        lambda view, case: view.search(question(case)),
+        lambda case: ("/api/search", {"q": question(case)}),
+    ),
+    Feature(
+        "an answer",
+        lambda view, case: ask(view, question(case)),
+        lambda case: ("/api/answer", {"q": question(case)}),
+        lambda case: ["ask", question(case)],
+        lambda case: ("ask", {"question": question(case)}),
     ),
     Feature(
         "search, by date",
@@ -87,6 +99,7 @@ FEATURES = [
         None,
         naming("read"),
     ),
+    Feature("its page in the reader", None, naming("/document")),
     Feature("its original", None, naming("/api/original")),
     Feature(
         "experts",
