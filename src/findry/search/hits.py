@@ -13,7 +13,7 @@ from findry.search.ranking.terms import Terms
 from findry.search.ranking.texts import Place, Texts
 from findry.search.results import Hit, moment
 from findry.search.snippets import opening_place, snippet_at
-from findry.search.visibility.folding import thread_rows
+from findry.search.visibility.folding import thread_lengths
 from findry.search.visibility.stored import InLink, Stored, shown_title
 from findry.search.visibility.visible import Visible
 from findry.text.passages import LENGTH
@@ -45,7 +45,7 @@ class HitMaker:
         ]
         documents = self._stored.read(np.array(sorted({row for row, _ in results}.union(*related)), int))
         texts = {row: _ends(documents[row].text) for row, _ in results[:_COMPARED] if row in documents}
-        return [
+        hits = [
             self._hit(
                 row,
                 documents,
@@ -57,6 +57,11 @@ class HitMaker:
             else None
             for (row, _), others, place in zip(results, related, places, strict=True)
         ]
+        if mail := [(row, hit) for (row, _), hit in zip(results, hits, strict=True) if hit and messages[row] >= 0]:
+            lengths = thread_lengths(self._visible, np.array([row for row, _ in mail]))
+            for (_, hit), length in zip(mail, lengths.tolist(), strict=True):
+                hit.messages = length
+        return hits
 
     def _hit(
         self, row: int, documents: dict[int, Document], related: list[int], place: Place | None, others: list[str]
@@ -89,8 +94,6 @@ class HitMaker:
                 if not _are_one_file(document, documents[each])
             ]
             return hit
-        members = thread_rows(self._visible, row)
-        hit.messages = int((self._collection.messages[members] == members).sum())
         hit.message = references[0] if references else None
         return hit
 

@@ -92,12 +92,26 @@ def _threaded(visible: Visible, messages: Ints) -> Ints:
 
 def thread_rows(visible: Visible, row: int) -> Ints:
     """Return the readable messages and attachments of this row's thread, each once, oldest first."""
-    collection, related = visible.collection, np.array([row])
+    collection, (members, labels, [own]) = visible.collection, _thread_members(visible, np.array([row]))
+    members = members[labels == own]
+    return members[np.lexsort([members, collection.columns["date"][collection.messages[members]]])]
+
+
+def thread_lengths(visible: Visible, rows: Ints) -> Ints:
+    """Count the messages that `thread_rows` gives for each of these rows."""
+    members, labels, own = _thread_members(visible, rows)
+    labels = np.sort(labels[visible.collection.messages[members] == members])
+    return labels.searchsorted(own, "right") - labels.searchsorted(own)
+
+
+def _thread_members(visible: Visible, rows: Ints) -> tuple[Ints, Ints, Ints]:
+    """Return the readable members of at least these rows' threads, each once, their labels, and the rows' labels."""
+    collection, related, own = visible.collection, rows, threads(visible, rows)
     if not visible.is_everything:
-        own, label = _rethreaded(visible), threads(visible, related)
-        related = np.concatenate([own.keys[own.rows == label], label[label >= 0], related])
+        changed = _rethreaded(visible)
+        related = np.concatenate([changed.keys[np.isin(changed.rows, own)], own[own >= 0], rows])
     members = visible.only(collection.thread_members(np.unique(collection.threads[related])))
     labels = threads(visible, members)
-    members = members[np.isin(labels, labels[members == row])]
-    members = members[np.unique(groups(visible, members, collection.columns[members], collapse=False))]
-    return members[np.lexsort([members, collection.columns["date"][collection.messages[members]]])]
+    copies = groups(visible, members, collection.columns.take(members), collapse=False)
+    kept = np.unique(labels * len(members) + copies, return_index=True)[1]
+    return members[kept], labels[kept], own
