@@ -124,6 +124,12 @@ def test_png_tags_are_kept():
     assert read(saved(picture(""), "png", pnginfo=tags), "plan.png").title == "План этажа"
 
 
+def test_png_tags_that_follow_the_pixels_are_kept():
+    plain, tag = saved(picture(""), "png"), b"tEXtTitle\0Ground floor"
+    chunk = struct.pack(">I", len(tag) - 4) + tag + struct.pack(">I", zlib.crc32(tag))
+    assert read(plain[:-12] + chunk + plain[-12:], "plan.png").title == "Ground floor"
+
+
 @pytest.mark.parametrize("side", [9_000, 12_000, 60_000])
 def test_a_pixel_bomb_is_refused_with_the_limit(side):
     small = saved(Image.new("1", (8, 8)), "png")

@@ -19,7 +19,9 @@ from findry.model import Contributor, Document, Section
 MOST_PIXELS = 80_000_000
 MOST_PAGES = 2_000
 
-_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "BMP", "WEBP", "AVIF")
+# Those that Pillow has at hand come first. For any other, it imports every reader that it has.
+_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "AVIF")
+_PNG_TAG_OR_END = re.compile(rb"eXIf|tEXt|zTXt|iTXt|IEND")
 _TOO_LARGE = f"it has more than {MOST_PIXELS:,} pixels"
 _LOGO_PIXELS = 60_000
 _FIGURE_PIXELS = 250_000
@@ -31,7 +33,7 @@ _CAMERA_CAPTION = re.compile(r".*DIGITAL CAMERA|SONY DSC|default", re.IGNORECASE
 
 def read(blob: Blob, formats: tuple[str, ...] = _FORMATS) -> Iterator[Document]:
     with warnings.catch_warnings(action="ignore"), _open(blob, formats) as image:
-        document = _described(image)
+        document = _described(image, _exif(image, blob))
         if _may_hold_text(image, embedded=blob.depth > 0):
             document.waits_for = "ocr"
         if document.waits_for and may_run("ocr", blob):
@@ -60,9 +62,16 @@ def _open(blob: Blob, formats: tuple[str, ...]) -> Image.Image:
     return image
 
 
-def _described(image: Image.Image) -> Document:
-    exif = image.getexif()
+def _exif(image: Image.Image, blob: Blob) -> Image.Exif:
+    """Read the tags. Pillow decodes a whole PNG in case some follow its pixels, so first look whether any do."""
+    if image.format == "PNG":
+        blob.stream.seek(0)
+        if _PNG_TAG_OR_END.findall(blob.stream.read().rpartition(b"IDAT")[2]) == [b"IEND"]:
+            return Image.Image.getexif(image)
+    return image.getexif()
 
+
+def _described(image: Image.Image, exif: Image.Exif) -> Document:
     def windows(tag: Base) -> str:
         return bytes(exif.get(tag, b"")).decode("utf-16-le", "replace")
 
