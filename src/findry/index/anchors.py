@@ -5,9 +5,10 @@ it was written. Entries are kept up by adding and subtracting, so a changed page
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice, repeat
+from itertools import groupby, islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -19,12 +20,14 @@ from findry.model import Link
 from findry.store.anchors import anchor_texts
 from findry.store.database import batches, keyed_id, storable
 from findry.store.types import Connection
-from findry.text.analyzer import analyzer, tokens
-from findry.text.words import between_gaps
+from findry.text.analyzer import analyzer
+from findry.text.text_batch import TextBatch
+from findry.text.words import between_gaps, chunked
 
 _MOST_TEXTS = 300
 # In the units of a tally, where a link in a menu counts 1.
 _CONTENT_LINK = 4
+_LANGUAGE = attrgetter("origin.language")
 _tallies = msgspec.msgpack.Decoder(dict[str, int])
 
 
@@ -44,16 +47,12 @@ class Anchor:
     tallies: dict[str, int] = field(default_factory=dict)
     is_stored: bool = False
 
-    def entry(self) -> IndexEntry:
+    def text(self) -> str:
         texts = self.tallies.items()
         if len(texts) > _MOST_TEXTS:
             texts = dict(sorted(texts, key=lambda each: (-each[1], each[0]))[:_MOST_TEXTS]).items()
         # A template repeats one link on every page; its thousandth copy says little more than its first.
-        repeated = [each for text, tally in texts for each in repeat(text, (tally // _CONTENT_LINK).bit_length() or 1)]
-        text, ids = tokens(analyzer(self.origin.language).read(between_gaps(repeated)))
-        tags = OUTSIDE.encode() if self.outside else b""
-        vector = pack_vector({"anchor": ids})
-        return IndexEntry(self.id, self.address, self.origin.rule_id, None, {"anchor": text, "tags": tags}, vector)
+        return between_gaps([text for text, tally in texts for _ in range((tally // _CONTENT_LINK).bit_length() or 1)])
 
     def row(self) -> dict[str, Any]:
         return {
@@ -68,6 +67,17 @@ class Anchor:
 
 OUTSIDE = "outside"
 """Tags a link that leaves its source. Only such a target may be shown without having been fetched."""
+
+
+def entries_of(anchors: Iterable[Anchor]) -> Iterator[IndexEntry]:
+    """Yield the anchors' entries in the engine, in any order."""
+    for language, group in groupby(sorted(anchors, key=_LANGUAGE), _LANGUAGE):
+        chosen = list(group)
+        batch = TextBatch.read(analyzer(language), [chunked(each.text()) for each in chosen])
+        for anchor, stems, parts in zip(chosen, batch.stems(), batch.parts(), strict=True):
+            fields = {"anchor": stems.text + parts.text, "tags": OUTSIDE.encode() if anchor.outside else b""}
+            vector = pack_vector({"anchor": stems.ids + parts.ids})
+            yield IndexEntry(anchor.id, anchor.address, anchor.origin.rule_id, None, fields, vector)
 
 
 def tallies_of(texts: bytes) -> dict[str, int]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from findry.index.addresses import url_address
 from findry.index.amending import amend, is_slight
-from findry.index.anchors import AnchorChanges, Origin
+from findry.index.anchors import AnchorChanges, Origin, entries_of
 from findry.index.arrays import Ints
 from findry.index.collection import Collection, PackedRow, Rows, analyse
 from findry.index.derived import Derived, derive_all, link_host
@@ -33,7 +33,7 @@ from findry.store.types import Connection, Row
 _MOST_PENDING = 100_000
 _MOST_LINKS = 500_000
 _SECONDS_BETWEEN = 30
-_DERIVED_AT_ONCE = 16
+_DERIVED_AT_ONCE, _ANCHORS_AT_ONCE = 16, 500
 
 
 class Publisher:
@@ -139,14 +139,16 @@ class Publisher:
                 origin = Origin(row.rule_id, document.language, link_host(document))
                 self._anchors.count(origin, document.links, document.menu_links, -1)
         changed, rows = [], []
-        for anchor in self._anchors.applied(None if self._afresh else self._connection, all_touched=self._recovering):
+        anchors = self._anchors.applied(None if self._afresh else self._connection, all_touched=self._recovering)
+        for batch in batches(anchors, _ANCHORS_AT_ONCE):
             # After a crash, the engine may hold entries that the catalog lacks.
-            if anchor.is_stored or (self._recovering and not self._afresh):
-                changed.append(anchor.id)
-                self._writer("anchors").delete([anchor.id])
-            if anchor.tallies:
-                self._writer("anchors").add(anchor.entry())
-                rows.append(anchor.row())
+            if old := [each.id for each in batch if each.is_stored or (self._recovering and not self._afresh)]:
+                changed += old
+                self._writer("anchors").delete(old)
+            left = [each for each in batch if each.tallies]
+            for entry in entries_of(left):
+                self._writer("anchors").add(entry)
+            rows += [each.row() for each in left]
         return changed, rows
 
     def _write_analysis(self, folder: Path, retired: list[int], compact: bool) -> list[str]:
