@@ -26,6 +26,8 @@ from findry.text.words import ENGLISH, between_gaps, chunked, chunks
 # Without markup, a heading or a defined term shows only as a short line that is no sentence.
 _SHORT_LINE = re.compile(r"^[^\n]{3,70}+$(?<![.,;!?])(?=\n)", re.MULTILINE)
 _SCANNED_FOR_LABELS = 500_000
+# A batch's arrays take some twenty bytes for each character.
+_BATCH_CHARACTERS = 500_000
 # Their links have no anchor text of their own, so a bare link from them would be noise.
 _NO_BARE_LINKS = ("mail", "chat", "text", "code")
 _GROUPED_NUMBER = re.compile(r"\d(?<![\w.,]\d)\d{0,2}+(?:(?:,\d{3})++(?:\.\d++)?+|(?:\.\d{3})++,\d\d)(?!\d)", re.ASCII)
@@ -53,13 +55,14 @@ class Derived(Struct, array_like=True):
 def derive_all(placed: Sequence[tuple[Document, int, int]]) -> list[Derived]:
     """Derive what the index needs from documents. Each document comes with the ids of its source and its item.
 
-    Each step is done for all of one language before the next, so that NumPy can do much of it in one call.
+    Each step is done for a batch of one language before the next, so that NumPy can do much of it in one call.
     """
-    by_language = defaultdict(list)
+    batches, characters = defaultdict(list), 0
     for number, (document, _, _) in enumerate(placed):
-        by_language[document.language].append(number)
+        characters += len(document.text) + (len(document.mail.quoted) if document.mail else 0)
+        batches[document.language, characters // _BATCH_CHARACTERS].append(number)
     derived: dict[int, Derived] = {}
-    for numbers in by_language.values():
+    for numbers in batches.values():
         derived.update(zip(numbers, _derive([placed[each] for each in numbers]), strict=True))
     return [derived[each] for each in range(len(placed))]
 

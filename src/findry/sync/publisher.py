@@ -33,7 +33,7 @@ from findry.store.types import Connection, Row
 _MOST_PENDING = 100_000
 _MOST_LINKS = 500_000
 _SECONDS_BETWEEN = 30
-_DERIVED_AT_ONCE, _ANCHORS_AT_ONCE = 16, 500
+_DERIVED_AT_ONCE, _ANCHORS_AT_ONCE = 64, 500
 
 
 class Publisher:
