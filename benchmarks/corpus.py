@@ -21,6 +21,7 @@ NARROW = GROUPS[-1:]
 _PEOPLE, _SHARED_RULES, _PROJECTS = 20_000, 4000, 5000
 _TYPES = ["page"] * 4 + ["ticket"] * 3 + ["report", "memo", "minutes"]
 _QUERY_LENGTHS = [1] * 5 + [2] * 8 + [3] * 4 + [4, 5, 6]
+_SENTENCE = re.compile(r"[A-Z][a-z]*(?: [A-Za-z]+){6,14}(?=\.)")
 _FIRST_DAY = date(2016, 1, 1)
 
 Record = dict[str, Any]
@@ -79,6 +80,15 @@ class Corpus:
         queries = list(found)
         random.shuffle(queries)
         return queries
+
+    def questions(self, count: int) -> list[str]:
+        """Distinct sentences of 7 to 15 plain words from the texts, asked as questions."""
+        random = Random(1)
+        found: dict[str, None] = {}
+        while len(found) < count:
+            if sentences := _SENTENCE.findall(" ".join(random.choice(self._real)[1].split())):
+                found[random.choice(sentences).lower() + "?"] = None
+        return list(found)
 
     def _own(self, number: int) -> tuple[str, str]:
         return self._real[number * 7919 % len(self._real)]

@@ -60,13 +60,19 @@ def fill(node: Endpoint, name: str, records: Path) -> float | None:
     return time.perf_counter() - started
 
 
-def search(name: str, query: str, groups: Sequence[str]) -> Request:
+def requests_so_far(node: Endpoint) -> int:
+    """Count the requests that the nodes have answered, but for these questions themselves."""
+    actions = (each["rest_actions"] for each in node.ask("/_nodes/usage")["nodes"].values())
+    return sum(count for each in actions for name, count in each.items() if name != "nodes_usage_action")
+
+
+def search(name: str, query: str, groups: Sequence[str] | None) -> Request:
     """It has less to do than Findry: no anchor text, no links and no folding of copies."""
     body = {
         "query": {
             "bool": {
                 "must": {"multi_match": {"query": query, "fields": ["title^2", "text"], "type": "most_fields"}},
-                "filter": {"terms": {"readers": [f"group:{each}" for each in groups]}},
+                "filter": {"terms": {"readers": [f"group:{each}" for each in groups]}} if groups else [],
             }
         },
         "_source": ["title", "url", "type", "date", "authors"],

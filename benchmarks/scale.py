@@ -2,10 +2,11 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
@@ -18,27 +19,26 @@ from benchmarks import opensearch_peer
 from benchmarks.corpus import FILE_RECORDS, MEMBER_OF, NARROW, Corpus
 from benchmarks.processes import measure, resident_bytes
 from benchmarks.servers import Endpoint, Request, findry_command, findry_server, signed_in
+from findry import Workspace
+from findry.administration.moving import move
+from tests.support.opensearch import TOOLS
+from tests.support.postgresql import running_postgresql
 
-_CLIENTS, _CHANGED, _PUSHES = 16, 100, 9
+_CLIENTS, _CHANGED, _PUSHES, _COLD = 16, 100, 9, 40
+_VIEWERS = {"a sixth": MEMBER_OF, "0.1%": NARROW, "all": None}
 
 
 def report(size: int, what: str, figures: str) -> None:
     print(f"| {size:,} | {what} | {figures} | {os.getloadavg()[0]:.1f} |", flush=True)
 
 
-def timed(size: int, what: str, endpoint: Endpoint, requests: Sequence[Request]) -> None:
-    """The server's mean CPU time holds even when other work shares the machine."""
-    [pid] = {
-        each.pid for each in psutil.net_connections() if each.status == "LISTEN" and each.laddr.port == endpoint.port
-    }
-    before = sum(psutil.Process(pid).cpu_times()[:2])
+def latency(endpoint: Endpoint, requests: Sequence[Request]) -> str:
     p50, p95 = np.quantile(endpoint.milliseconds(requests), [0.5, 0.95])
-    used = 1000 * (sum(psutil.Process(pid).cpu_times()[:2]) - before) / len(requests)
-    report(size, what, f"p50 {p50:.1f} ms, p95 {p95:.1f} ms, CPU {used:.1f} ms")
+    return f"p50 {p50:.1f} ms, p95 {p95:.1f} ms"
 
 
-def searches(queries: Sequence[str], facets: bool = True) -> list[Request]:
-    return [Request("/api/search?" + urlencode({"q": each, "facets": facets})) for each in queries]
+def searches(queries: Sequence[str]) -> list[Request]:
+    return [Request("/api/search?" + urlencode({"q": each, "facets": True})) for each in queries]
 
 
 @contextmanager
@@ -64,8 +64,15 @@ class Trial:
         self._corpus, self._size = corpus, size
         self._records, self._workspace = folder / "records", folder / "workspace"
         self._findry = findry_command(self._workspace)
-        asked = corpus.queries(warming + 5 * queries)
-        self._warming, self._sets = asked[:warming], [asked[warming + start :: 5] for start in range(5)]
+        asked, words, self._cold = corpus.queries(4 * warming + 6 * queries), set[str](), []
+        for query in asked:
+            if words.isdisjoint(query.split()) and len(self._cold) < _COLD:
+                words.update(query.split())
+                self._cold.append(query)
+        timed = [each for each in asked[-7 * queries :] if each not in self._cold]
+        self._warming = [each for each in asked[: -7 * queries] if words.isdisjoint(each.split())][:warming]
+        self._sets = [timed[start::6][:queries] for start in range(6)]
+        self._questions = corpus.questions(3 * queries)
 
     def build(self) -> None:
         if self._workspace.exists():
@@ -94,23 +101,29 @@ class Trial:
         report(self._size, what, f"{run.seconds:.1f} s, {run.megabytes:,.0f} MB")
 
     def serve(self) -> None:
-        size, (usual, crowded, narrow, plain, owned) = self._size, self._sets
-        headers = [signed_in(self._workspace, groups) for groups in (MEMBER_OF, NARROW)]
+        size = self._size
+        headers = [
+            signed_in(self._workspace, groups) if groups else self._token("search") for groups in _VIEWERS.values()
+        ]
         with findry_server(self._workspace) as (port, server), own_megabytes(server.pid) as memory:
-            member, outsider = (Endpoint(port, each) for each in headers)
-            report(size, "Findry, first search", f"{member.milliseconds(searches(self._warming[:1]))[0]:,.0f} ms")
-            member.per_second(searches(self._warming), _CLIENTS)
-            timed(size, "Findry, 200 groups", member, searches(usual))
-            report(
-                size, f"Findry, {_CLIENTS} clients", f"{member.per_second(searches(crowded), _CLIENTS):.0f} a second"
-            )
-            outsider.milliseconds(searches(self._warming[:10]))
-            timed(size, "Findry, viewer of 0.1%", outsider, searches(narrow))
-            timed(size, "Findry, 200 groups, no facets", member, searches(plain, facets=False))
-            owner = Endpoint(port, self._token("search"))
-            owner.milliseconds(searches(self._warming[:10]))
-            timed(size, "Findry, the owner", owner, searches(owned))
+            endpoints = {name: Endpoint(port, each) for name, each in zip(_VIEWERS, headers, strict=True)}
+            first = endpoints["a sixth"].milliseconds(searches(self._warming[:1]))[0]
+            report(size, "Findry, first search", f"{first:,.0f} ms")
+            self._search("Findry", lambda viewer, queries: (endpoints[viewer], searches(queries)))
             report(size, "Findry, memory of serving", f"{max(memory):,.0f} MB")
+
+    def _search(self, name: str, asking: Callable[[str, Sequence[str]], tuple[Endpoint, list[Request]]]) -> None:
+        # Java compiles its code only after some thousand calls.
+        for viewer in [*_VIEWERS] * 2:
+            endpoint, requests = asking(viewer, self._warming)
+            endpoint.per_second(requests, _CLIENTS)
+        report(self._size, f"{name}, a sixth, cold words", latency(*asking("a sixth", self._cold)))
+        for at, viewer in enumerate(_VIEWERS):
+            report(self._size, f"{name}, {viewer}, keywords", latency(*asking(viewer, self._sets[at])))
+            report(self._size, f"{name}, {viewer}, questions", latency(*asking(viewer, self._questions[at::3])))
+            endpoint, requests = asking(viewer, self._sets[3 + at])
+            rate = endpoint.per_second(requests, _CLIENTS)
+            report(self._size, f"{name}, {viewer}, {_CLIENTS} clients", f"{rate:.0f} a second")
 
     def _token(self, scope: str) -> dict[str, str]:
         create = [*self._findry, "token", "create", f"token{uuid4().hex[:8]}", "--scope", scope]
@@ -143,19 +156,36 @@ class Trial:
             report(self._size, "Findry, memory of serving with pushes", f"{max(memory):,.0f} MB")
 
     def compare(self, node: Endpoint) -> None:
-        size, name, (usual, crowded, narrow, *_) = self._size, f"records{self._size}", self._sets
+        size, name = self._size, f"records{self._size}"
         if seconds := opensearch_peer.fill(node, name, self._records):
             report(size, "OpenSearch, indexing", f"{1e6 * seconds / size:.0f} µs a document")
 
-        def asking(queries: Sequence[str], groups: Sequence[str] = MEMBER_OF) -> list[Request]:
-            return [opensearch_peer.search(name, each, groups) for each in queries]
+        def asking(viewer: str, queries: Sequence[str]) -> tuple[Endpoint, list[Request]]:
+            return node, [opensearch_peer.search(name, each, _VIEWERS[viewer]) for each in queries]
 
-        # Java compiles its code only after some thousand calls.
-        node.per_second(asking(self._warming * 4), 2)
-        timed(size, "OpenSearch, 200 groups", node, asking(usual))
-        report(size, f"OpenSearch, {_CLIENTS} clients", f"{node.per_second(asking(crowded), _CLIENTS):.0f} a second")
-        node.milliseconds(asking(self._warming[:10], NARROW))
-        timed(size, "OpenSearch, viewer of 0.1%", node, asking(narrow, NARROW))
+        self._search("OpenSearch", asking)
+
+    def cluster(self, node: Endpoint) -> None:
+        """Move a copy of the workspace onto the peer's node, and search that."""
+        copy, size = self._workspace.with_name("cluster"), self._size
+        shutil.rmtree(copy, ignore_errors=True)
+        with running_postgresql(str(TOOLS / "pgvector/bin")) as catalog:
+            with Workspace(shutil.copytree(self._workspace, copy)) as embedded:
+                move(embedded, catalog.new_database(), [f"http://127.0.0.1:{node.port}"], {"shards": 1, "replicas": 0})
+            headers = signed_in(copy, MEMBER_OF)
+            with findry_server(copy) as (port, _):
+                member = Endpoint(port, headers)
+                member.per_second(searches(self._warming * 2), 2)
+                for kind, queries in ("keywords", self._sets[0]), ("questions", self._questions[::3]):
+                    times, counts = [], [opensearch_peer.requests_so_far(node)]
+                    for request in searches(queries):
+                        times.extend(member.milliseconds([request]))
+                        counts.append(opensearch_peer.requests_so_far(node))
+                    made = np.diff(counts)
+                    figures = "p50 {:.1f} ms, p95 {:.1f} ms".format(*np.quantile(times, [0.5, 0.95]))
+                    figures += f", at most 3 requests for {np.mean(made <= 3):.0%}, and {made.max()} for the worst"
+                    report(size, f"Findry's cluster, a sixth, {kind}", figures)
+        node.ask("/findry-*", method="DELETE")
 
 
 def _push(pusher: Endpoint, member: Endpoint, pid: int, same_id: str) -> tuple[float, float]:
@@ -182,7 +212,7 @@ def main() -> None:
     parser.add_argument("--queries", type=int, default=200, help="for each measurement")
     parser.add_argument("--warming", type=int, default=500, help="other queries, asked first")
     steps = ["serve", "compare", "sync", "update"]
-    parser.add_argument("--steps", nargs="*", choices=steps, default=steps)
+    parser.add_argument("--steps", nargs="*", choices=[*steps, "cluster"], default=steps)
     arguments = parser.parse_args()
     corpus = Corpus(arguments.corpus)
     print("| Documents | Measurement | Result | Load |\n|---|---|---|---|")
@@ -195,7 +225,7 @@ def main() -> None:
     for step in arguments.steps:
         with ExitStack() as running:
             peer = opensearch_peer.opensearch(arguments.folder.resolve() / "opensearch")
-            given = [running.enter_context(peer)] if step == "compare" else []
+            given = [running.enter_context(peer)] if step in ("compare", "cluster") else []
             for trial in trials:
                 getattr(trial, step)(*given)
 
