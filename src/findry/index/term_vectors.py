@@ -1,11 +1,11 @@
 """Term vectors: each entry's tokens as numbers, in order. Evidence is measured on them, and not by the engine."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from propcache.api import cached_property
 from xxhash import xxh32_intdigest
 
 from findry.index.arrays import Ints, Mask

@@ -28,7 +28,8 @@ def blocks_from(document: Document, position: int) -> Iterator[Block]:
     if document.blocks:
         blocks = blocks_of(document)
         return map(blocks.__getitem__, range(block_at(blocks, position), len(blocks)))
-    derived, holder = _derived(document, position), []
+    derived = _derived(document, position)
+    holder: list[Block] = []
     for block in derived:
         if block.start > position:
             return chain(holder, [block], derived)

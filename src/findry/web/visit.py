@@ -1,11 +1,11 @@
 """One request: who is asking, what they may read, and how to answer. Every route starts from one."""
 
-from functools import cached_property
 from typing import Annotated
 from urllib.parse import parse_qsl
 
 import msgspec
 from fastapi import Depends, HTTPException, Request, Response
+from propcache.api import cached_property
 
 from findry.forensics.investigations import open_to
 from findry.identity import audit

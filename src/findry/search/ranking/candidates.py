@@ -15,7 +15,7 @@ from findry.index.engines.protocol import NOTHING, AllOf, AnyOf, Term, any_of
 from findry.index.term_vectors import unpack_vector
 from findry.search.ranking.matching import Matching
 from findry.search.ranking.series import timely_matches
-from findry.search.ranking.terms import Terms, keyword_rarities
+from findry.search.ranking.terms import Terms, firsts_of_runs, keyword_rarities
 from findry.search.ranking.texts import Texts
 from findry.search.visibility.folding import groups
 from findry.search.visibility.stored import Stored
@@ -127,7 +127,7 @@ class Candidates:
     def _by_address(self) -> Lookup:
         """Positions under their own addresses, and under the redirects through which they were found."""
         rows, asked = self.visible.at_addresses(self._linked)
-        kept = np.isin(rows, self.rows)
+        kept = self.rows.searchsorted(rows) < self.rows.searchsorted(rows, "right")
         own = np.column_stack([self.columns["address"], self.columns["published_as"]])
         keys = np.concatenate([own[own != 0], self.bare, self._linked[asked[kept]]])
         bare = np.arange(len(self.rows), self.size)
@@ -136,7 +136,7 @@ class Candidates:
     def _anchor_vectors(self) -> list[tuple[int, bytes | memoryview]]:
         if (clause := self.matching.anchor_clause) == NOTHING or not self.size:
             return []
-        scope = self.visible.anchor_scope._replace(among=np.unique(self._by_address.keys).tolist())
+        scope = self.visible.anchor_scope._replace(among=list(dict.fromkeys(self._by_address.keys.tolist())))
         return self.snapshot.anchors.term_vectors(clause, 3 * self.size, scope)
 
     @cached_property
@@ -145,9 +145,9 @@ class Candidates:
         found = self._anchor_vectors()
         places, asked = self._by_address.find(np.array([address for address, _ in found], np.int64))
         # A link to any copy counts for all of them.
-        pairs = np.unique(np.column_stack([asked, self.groups[places]]), axis=0)
-        vectors = [unpack_vector(found[each][1]) for each in pairs[:, 0].tolist()]
-        return Anchors(Texts(vectors, self.terms), pairs[:, 1])
+        pairs = np.sort(asked * self.size + self.groups[places])
+        entries, targets = np.divmod(pairs[firsts_of_runs(pairs)], self.size)
+        return Anchors(Texts([unpack_vector(found[each][1]) for each in entries.tolist()], self.terms), targets)
 
 
 class Anchors(NamedTuple):

@@ -68,7 +68,8 @@ def _likeness(c: Candidates) -> Floats:
     table = np.zeros((size, np.count_nonzero(is_shared) + 1))
     table[owners, columns[words]] = weights
     norms = np.sqrt(np.maximum(np.bincount(owners, weights**2, size), 1e-12))
-    return table[:, 1:] @ table[:_TRUSTED, 1:].T / (norms[:, None] * norms[:_TRUSTED])
+    cosines: Floats = table[:, 1:] @ table[:_TRUSTED, 1:].T / (norms[:, None] * norms[:_TRUSTED])
+    return cosines
 
 
 @evidence()

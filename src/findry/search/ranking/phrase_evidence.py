@@ -39,9 +39,9 @@ def proximity(c: Candidates) -> Floats:
     sought = keys[places] + ((others - ones) * _TERM)[columns]
     is_near = abs(keys.take(keys.searchsorted(sought - _NEAR), mode="clip") - sought) <= _NEAR
     cells = sought % _TERM // _OWNER * len(pairs) + columns
-    counts = np.bincount(cells, is_near, c.size * len(pairs)).reshape(c.size, len(pairs))
+    counts = np.bincount(cells, is_near, c.size * len(pairs)).astype(float).reshape(c.size, len(pairs))
     weights = c.terms.weights[ones] + c.terms.weights[others]
-    return saturated(counts, c.shared(relative_lengths), 0.5) @ weights / (weights.sum() or 1)  # type: ignore[no-any-return]
+    return saturated(counts, c.shared(relative_lengths), 0.5) @ weights / (weights.sum() or 1)
 
 
 @evidence()

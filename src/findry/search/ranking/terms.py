@@ -1,11 +1,12 @@
 """A query's words as token ids, and where they occur in term vectors."""
 
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from propcache.api import cached_property
 
 from findry.index.arrays import Floats, Ints, Mask
 from findry.index.clauses import ALTERNATIVE_WEIGHT, Statistics, idf, tokens_of
@@ -105,9 +106,9 @@ class Occurrences:
             for term in each.terms
             if term < count
         ]
-        positions, numbers, weights, self._widths = zip(*found or [(np.empty(0, np.int64), 0, 1, 1)], strict=True)
-        self._sizes = np.array(list(map(len, positions)))
-        self.positions: Ints = np.concatenate(positions)
+        runs, numbers, weights, self._widths = zip(*found or [(np.empty(0, np.int64), 0, 1, 1)], strict=True)
+        self._sizes = np.array(list(map(len, runs)))
+        self.positions: Ints = np.concatenate(runs)
         self.terms: Ints = np.array(numbers).repeat(self._sizes)
         self.owners = field.owners(self.positions)
         self._weights = np.array(weights, float).repeat(self._sizes)
@@ -129,7 +130,7 @@ class Occurrences:
             self.field.owners(starts),
             gaps[numbers + 1] - starts,
             self._table(places, len(numbers)),
-            np.bincount(places, np.array(self._widths, float).repeat(self._sizes), len(numbers)),
+            np.bincount(places, np.array(self._widths, float).repeat(self._sizes), len(numbers)).astype(float),
         )
 
     def _table(self, rows: Ints, size: int) -> Floats:
@@ -149,7 +150,8 @@ class Spans(NamedTuple):
 
 def saturated(counts: Floats, relative_lengths: Floats | float, b: float = 0.75, k1: float = 1.2) -> Floats:
     """Return BM25's term weights, from 0 to 1. There is a row for each text and a column for each term."""
-    return counts / (counts + np.asarray(k1 * (1 - b) + k1 * b * relative_lengths).reshape(-1, 1))
+    norms: Floats = np.asarray(k1 * (1 - b) + k1 * b * relative_lengths).reshape(-1, 1)
+    return counts / (counts + norms)
 
 
 def firsts_of_runs(values: NDArray[np.integer]) -> Mask:

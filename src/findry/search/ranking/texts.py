@@ -1,10 +1,10 @@
 """Reading term vectors for one query: its words and phrases in each field, names, and the best passages."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from findry.index.arrays import Floats, Ints
 from findry.index.clauses import ALTERNATIVE_WEIGHT
@@ -169,7 +169,7 @@ class Texts:
             return repeated
         pairs = np.sort(kinds * len(self.vectors) + groups[self.in_text.spans.owners[repeated]])
         holders = np.bincount(pairs[firsts_of_runs(pairs)] // len(self.vectors))
-        return repeated[holders[kinds] >= _BOILERPLATE_HOLDERS]  # type: ignore[no-any-return]
+        return repeated[holders[kinds] >= _BOILERPLATE_HOLDERS]
 
     @cached_property
     def _repeated_passages(self) -> tuple[Ints, Ints]:

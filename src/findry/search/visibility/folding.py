@@ -93,7 +93,7 @@ def _threaded(visible: Visible, messages: Ints) -> Ints:
 def thread_rows(visible: Visible, row: int) -> Ints:
     """Return the readable messages and attachments of this row's thread, each once, oldest first."""
     collection, (members, labels, [own]) = visible.collection, _thread_members(visible, np.array([row]))
-    members = members[labels == own]
+    members = members.compress(labels == own)
     return members[np.lexsort([members, collection.columns["date"][collection.messages[members]]])]
 
 

@@ -1,7 +1,7 @@
 """One published state of a workspace, shared by every search until the next one is published."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -111,6 +111,6 @@ def _vector_size(vector: TermVector) -> int:
 
 
 def _rough_size(document: Document) -> int:
-    values = len(document.sections) + sum(map(len, [document.labels, document.cites, *document.fields.values()]))
+    lists: list[Sized] = [document.sections, document.blocks, document.labels, document.cites, document.people]
     texts = (document.text, document.mail.quoted if document.mail else "")
-    return 2000 + sum(map(sys.getsizeof, texts)) + 200 * (values + len(document.people))
+    return 2000 + sum(map(sys.getsizeof, texts)) + 200 * sum(map(len, [*lists, *document.fields.values()]))

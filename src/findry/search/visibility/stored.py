@@ -81,11 +81,21 @@ class Stored:
     def term_vectors(self, rows: Ints) -> list[TermVector]:
         """Return one for each row. That of a hidden document is empty."""
         snapshot, ids = self._visible.snapshot, self._collection.ids[rows].tolist()
-        found = {each: snapshot.cached_term_vectors.get(each) for each in compress(ids, self._visible.may_read(rows))}
-        if wanted := [each for each, vector in found.items() if vector is None]:
-            for each, packed in snapshot.documents.term_vectors(EVERYTHING, len(wanted), Scope(None, among=wanted)):
-                found[each] = snapshot.cached_term_vectors.put(each, unpack_vector(packed))
+        readable = list(compress(ids, self._visible.may_read(rows).tolist()))
+        # The embedded engine gives views of its files. Keeping them would save nothing, and keep deleted files open.
+        if not snapshot.layout.is_shared:
+            found = self._read_term_vectors(readable)
+        else:
+            recent = snapshot.cached_term_vectors
+            found = {each: vector for each in readable if (vector := recent.get(each)) is not None}
+            for each, vector in self._read_term_vectors([each for each in readable if each not in found]).items():
+                found[each] = recent.put(each, vector)
         return [found.get(each) or {} for each in ids]
+
+    def _read_term_vectors(self, ids: list[int]) -> dict[int, TermVector]:
+        reader = self._visible.snapshot.documents
+        found = reader.term_vectors(EVERYTHING, len(ids), Scope(None, among=ids)) if ids else []
+        return {each: unpack_vector(packed) for each, packed in found}
 
     def keys(self, rows: Ints) -> dict[int, str]:
         """The `id` of each row's document, without reading its text."""
