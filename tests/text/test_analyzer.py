@@ -61,8 +61,10 @@ def test_a_text_in_a_batch_has_the_tokens_that_it_has_alone(texts, language):
 
 def test_the_cache_tells_apart_chunks_that_share_a_slot_or_their_first_bytes():
     written = [b"%d" % number for number in range(30_000)] + [b"a" * length for length in range(1, 40)]
-    numbers, cache = {each: number for number, each in enumerate(written)}, ChunkCache()
+    written += [b"\0", b"a\0"]
+    numbers = {each: number for number, each in enumerate(written)}
+    cache = ChunkCache()
     for order in (written * 2, written[::-1]):
-        starts, found = cache.look_up(text := b"  ".join(order), numbers)
+        found, bounds = cache.look_up([b"  ".join(order[:5]), b"", b" ".join(order[5:])], numbers)
         assert found.tolist() == [numbers[each] for each in order]
-        assert all(map(text.startswith, order, starts.tolist()))
+        assert bounds.tolist() == [0, 5, 5, len(order)]

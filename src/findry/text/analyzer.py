@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from xxhash import xxh32_intdigest
 
+from findry.text.chunk_cache import ChunkCache
 from findry.text.compounds import COMPOUNDING, SHORTEST_COMPOUND, compound_keys
 from findry.text.vocabulary import BETWEEN_PASSAGES, BETWEEN_VALUES, Chunk, Vocabulary, token_ids
 from findry.text.words import (
@@ -57,7 +58,7 @@ class Analyzer(dict[bytes, int]):
     """The numbers of chunks in its vocabulary, by how they are written."""
 
     def __init__(self, language: str) -> None:
-        self.vocabulary = Vocabulary()
+        self.vocabulary, self.cache = Vocabulary(), ChunkCache()
         self._chunks, self._language = self.vocabulary.chunks, language
         self._english = stemmer("english").stemWord if language == ENGLISH else None
         self._has_compounds = language in COMPOUNDING

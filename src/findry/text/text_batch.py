@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import Struct
 
 from findry.text.analyzer import Analyzer
-from findry.text.chunk_cache import Numbers
-from findry.text.vocabulary import TokenTable, running_totals, token_ids
+from findry.text.chunk_cache import Numbers, running_totals
+from findry.text.vocabulary import TokenTable, token_ids
 from findry.text.words import chunked_passages
 
 _NUMBER_BITS = 32
@@ -36,10 +36,9 @@ class TextBatch:
     @staticmethod
     def read(analyzer: Analyzer, texts: Sequence[bytes]) -> "TextBatch":
         """Each text is given as its chunks, with spaces between them."""
-        starts, numbers = analyzer.vocabulary.cache.look_up(b" ".join(texts), analyzer)
+        numbers, bounds = analyzer.cache.look_up(texts, analyzer)
         analyzer.vocabulary.update()
-        bounds = running_totals(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
-        return TextBatch(analyzer, numbers, starts.searchsorted(bounds))
+        return TextBatch(analyzer, numbers, bounds)
 
     def lengths(self) -> list[int]:
         return np.diff(self._bounds).tolist()  # type: ignore[no-any-return]

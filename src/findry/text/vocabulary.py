@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from xxhash import xxh32_intdigest
 
-from findry.text.chunk_cache import ChunkCache, Numbers
+from findry.text.chunk_cache import Numbers, running_totals
 from findry.text.words import GAP
 
 BETWEEN_PASSAGES, BETWEEN_VALUES = 0, 1
@@ -84,7 +84,6 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self.chunks = [Chunk(b"", b""), Chunk(_GAP, b"")]
-        self.cache = ChunkCache()
         self.stems, self.forms = TokenTable(_GAP), TokenTable(b"")
         self.has_parts, self.letters, self.names = array("b", [0, 0]), array("q", [0, 0]), array("q", [0, 0])
 
@@ -96,10 +95,3 @@ class Vocabulary:
             self.letters[first:] = array("q", [each.letters for each in new])
             self.names[first:] = array("q", [each.name for each in new])
             self.has_parts += array("b", [each.parts != b"" for each in new])
-
-
-def running_totals(values: Numbers) -> Numbers:
-    """Return the sum of the values before each, and last that of all."""
-    totals = np.zeros(len(values) + 1, np.int64)
-    values.cumsum(out=totals[1:])
-    return totals

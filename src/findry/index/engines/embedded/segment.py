@@ -6,10 +6,9 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate, count
+from itertools import accumulate, count, pairwise
 from operator import itemgetter
 from pathlib import Path
-from struct import pack
 from typing import Any
 from uuid import uuid4
 
@@ -22,12 +21,15 @@ from xxhash import xxh3_64
 from findry.index.columns import NO_DATE
 from findry.index.engines.embedded.postings import Postings, inverted
 from findry.index.engines.protocol import SET_FIELDS, TEXT_FIELDS, IndexEntry, IndexKind
+from findry.text.chunk_cache import ChunkCache
 
 MOST_ENTRIES = 1 << 16
 """So that a posting takes two bytes."""
 MOST_TOKENS = 16_000_000
 """This bounds the memory that writing a segment takes, to about 300 MB."""
 MANIFEST = "manifest"
+_STEPS = 64
+"""Tokens are numbered a quarter of a megabyte at a time, which stays in the processor's cache."""
 
 
 class SegmentInfo(Struct, frozen=True):
@@ -73,8 +75,10 @@ class SegmentBuilder:
         self._numbers: dict[str, defaultdict[bytes, int]] = {
             field: defaultdict(count().__next__) for field in (*TEXT_FIELDS[kind], *SET_FIELDS)
         }
+        self._caches: defaultdict[str, ChunkCache] = defaultdict(ChunkCache)
         self._entries: dict[int, tuple[int, int, int, int, bytes | memoryview, dict[str, bytes]]] = {}
-        self._tokens = 0
+        self._unnumbered: list[dict[str, bytes]] = []
+        self._tokens = self._unnumbered_bytes = 0
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -83,19 +87,31 @@ class SegmentBuilder:
     def fullness(self) -> float:
         return max(len(self._entries) / MOST_ENTRIES, self._tokens / MOST_TOKENS)
 
-    def add(self, entry: IndexEntry, fields: Iterable[tuple[str, list[bytes]]]) -> None:
-        texts = {}
-        for field, tokens in fields:
-            texts[field] = pack(f"{len(tokens)}I", *map(self._numbers[field].__getitem__, tokens))
-            self._tokens += len(tokens)
-        date = NO_DATE if entry.date is None else entry.date
+    def add(self, entry: IndexEntry) -> None:
+        texts, date = dict(entry.fields), NO_DATE if entry.date is None else entry.date
         self._entries[entry.key] = entry.subject, entry.key, entry.rule, date, entry.term_vector, texts
+        self._unnumbered.append(texts)
+        self._unnumbered_bytes += sum(map(len, texts.values()))
+        if self._unnumbered_bytes > MOST_TOKENS // _STEPS:
+            self._number()
+
+    def _number(self) -> None:
+        """Replace the tokens of the latest entries by their numbers, a whole field in one call."""
+        for field, known in self._numbers.items():
+            if holders := [each for each in self._unnumbered if field in each]:
+                numbers, bounds = self._caches[field].look_up([each[field] for each in holders], known)
+                packed = numbers.astype(np.uint32).tobytes()
+                for texts, (start, end) in zip(holders, pairwise((4 * bounds).tolist()), strict=True):
+                    texts[field] = packed[start:end]
+                self._tokens += len(numbers)
+        self._unnumbered, self._unnumbered_bytes = [], 0
 
     def discard(self, keys: Iterable[int]) -> None:
         for key in keys:
             self._entries.pop(key, None)
 
     def write(self, folder: Path) -> SegmentInfo:
+        self._number()
         name, sizes, checksum = uuid4().hex, [], xxh3_64()
         with open(folder / name, "wb") as file:
             for array in self._arrays():
@@ -143,5 +159,5 @@ class Segment:
         columns = np.column_stack([self.keys, self.subjects, self.rules, self.dates]).tolist()
         for at in np.delete(np.arange(len(columns)), np.frombuffer(deleted, np.uint16)).tolist():
             key, subject, rule, date = columns[at]
-            entry = IndexEntry(key, subject, rule, date, {}, self.term_vector(at))
-            builder.add(entry, [(field, each[at]) for field, each in texts.items() if each[at]])
+            fields = {field: b" ".join(each[at]) for field, each in texts.items() if each[at]}
+            builder.add(IndexEntry(key, subject, rule, date, fields, self.term_vector(at)))

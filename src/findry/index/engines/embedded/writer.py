@@ -38,7 +38,7 @@ class EmbeddedWriter:
         self._writing: Future[SegmentInfo] | None = None
 
     def add(self, entry: IndexEntry) -> None:
-        self._builder.add(entry, [(field, text.split()) for field, text in entry.fields.items()])
+        self._builder.add(entry)
         if self._builder.fullness >= 1:
             self._flush()
 
