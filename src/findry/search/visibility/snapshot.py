@@ -111,6 +111,7 @@ def _vector_size(vector: TermVector) -> int:
 
 
 def _rough_size(document: Document) -> int:
-    lists: list[Sized] = [document.sections, document.blocks, document.labels, document.cites, document.people]
+    lists: list[Sized] = [document.sections, document.labels, document.cites, document.people]
     texts = (document.text, document.mail.quoted if document.mail else "")
-    return 2000 + sum(map(sys.getsizeof, texts)) + 200 * sum(map(len, [*lists, *document.fields.values()]))
+    values = sum(map(len, [*lists, *document.fields.values()]))
+    return 2000 + sum(map(sys.getsizeof, texts)) + 200 * values + 120 * len(document.blocks)
