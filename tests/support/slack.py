@@ -142,7 +142,12 @@ class Slack(Service, Team):
         self.api = self.start({r"/api/([\w.]+)": self._call})
         self.store = self.start({r"/files-pri/[^/]+-(\w+)/download/.+": self._download})
         self.target = "slack:acme"
-        self.options = {"api_url": self.api.url("/api"), "files_url": self.store.origin, "proxy": "none", "quota": 1e6}
+        self.options = {
+            "api_url": self.api.url("/api"),
+            "files_url": self.store.origin,
+            "proxy": "none",
+            "quota_share": 1e6,
+        }
 
     def upload(self, channel, user, name, text, **more):
         key = _id("F")

@@ -66,7 +66,9 @@ class Teams(Microsoft):
         self.teams, self.graph_roles, self.target = [], {*RIGHTS.values(), _READS_POSTS}, f"teams:{TENANT}"
         self.by_age = False
         """Whether posts come in the order in which they began, and not in that of their latest change."""
-        self.options = {key: value for key, value in self.options.items() if key != "daily_units"} | {"quota": 1e6}
+        self.options = {key: value for key, value in self.options.items() if key != "daily_units"} | {
+            "quota_share": 1e6
+        }
 
     def team(self, name, *members):
         self.teams.append(team := Team(name, list(members)))

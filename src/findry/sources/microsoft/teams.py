@@ -52,7 +52,7 @@ _CHANNEL = re.compile(r"/teams/[^/]+/channels/[^/]+")
 class TeamsSettings(AppSettings, kw_only=True):
     teams: Annotated[list[str], Meta(description="The names or IDs of the only teams to read.")] = []
     bots: Annotated[bool, Meta(description="Whether to read apps' posts to which no person has replied.")] = False
-    quota: Annotated[float, Meta(gt=0, description="The share of Microsoft's published rate limits to use.")] = 0.9
+    quota_share: Annotated[float, Meta(gt=0, description="How much of Microsoft's published rate limits to use.")] = 0.9
 
 
 class _Named(Entity, kw_only=True):
@@ -191,9 +191,9 @@ class Teams(HostedSource[TeamsSettings]):
     def wait_for_budget(self, url: str, stopped: threading.Event) -> None:
         """Keep to one team's limit. Teams are read in turn, so that also keeps to the tenant's."""
         if "/v1.0/teams" in url:
-            self.spend("teams", [Limit(1, _PER_TEAM * self.settings.quota)], 1, stopped)
+            self.spend("teams", [Limit(1, _PER_TEAM * self.settings.quota_share)], 1, stopped)
             if channel := _CHANNEL.search(unquote(url)):
-                self.spend(channel[0], [Limit(1, _PER_CHANNEL * self.settings.quota)], 1, stopped)
+                self.spend(channel[0], [Limit(1, _PER_CHANNEL * self.settings.quota_share)], 1, stopped)
 
     @cached_property
     def _teams(self) -> list[_Named]:

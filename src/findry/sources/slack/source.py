@@ -52,7 +52,7 @@ class SlackSettings(HttpSettings, kw_only=True):
     direct_messages: Annotated[bool, Meta(description="Whether to read those that the token's account is in.")] = False
     files: Annotated[bool, Meta(description="Whether to read uploaded files.")] = True
     bots: Annotated[bool, Meta(description="Whether to read bots' messages to which no person has replied.")] = False
-    quota: Annotated[float, Meta(gt=0, description="The share of Slack's published rate limits to use.")] = 0.9
+    quota_share: Annotated[float, Meta(gt=0, description="How much of Slack's published rate limits to use.")] = 0.9
     api_url: Annotated[str, Meta(description="The Web API, for GovSlack.")] = "https://slack.com/api"
     files_url: Annotated[str, Meta(description="The server of files, for GovSlack.")] = "https://files.slack.com"
 
@@ -177,7 +177,7 @@ class Slack(HostedSource[SlackSettings]):
     def wait_for_budget(self, url: str, stopped: threading.Event) -> None:
         if url.startswith(f"{self._api.base}/"):
             method = urlsplit(url).path.rpartition("/")[2]
-            allowed = self.settings.quota * PER_MINUTE[TIERS.get(method, 3)]
+            allowed = self.settings.quota_share * PER_MINUTE[TIERS.get(method, 3)]
             limit = Limit(burst=max(1, allowed / 10), per_second=allowed / 60)
             self.spend(method, [limit], 1, stopped)
 
