@@ -26,11 +26,17 @@ def worker_count() -> int:
     return min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
 
 
+def keep_freed_memory() -> None:
+    """Spare each batch's arrays their page faults. glibc keeps freed blocks up to the largest that it has seen."""
+    bytes(16 * limits.MEGABYTE)
+
+
 def start_ahead(serve: Serve) -> None:
     """Fork the workers, so that they share what this process has loaded. Unused ones end with it.
 
     This is safe only before the program has started a thread or opened a workspace.
     """
+    keep_freed_memory()
     _ready.extend(Worker(serve) for _ in range(worker_count() - len(_ready)))
 
 

@@ -22,7 +22,7 @@ from findry.store.packing import Packed, unpack
 from findry.sync.fan_out import FanOut
 from findry.sync.jobs import Ending, Job, Output, Prepared
 from findry.sync.preparing import Found, Reader, pack_all, prepare_all, prepare_packed
-from findry.sync.spawning import CORES_OFFSET
+from findry.sync.spawning import CORES_OFFSET, keep_freed_memory
 from findry.text.periods import find_period
 
 _FLUSH_CHARACTERS = limits.MEGABYTE
@@ -209,6 +209,7 @@ def serve(socket: int, marker: int, seconds: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (limits.WORKER_BYTES, hard))
     # Documents hold many small objects and no cycles, so frequent collections would only cost time.
     gc.set_threshold(200_000)
+    keep_freed_memory()
     limit = _TimeLimit()
     watcher = threading.Thread(target=_watch, args=(socket, os.getppid(), limit), daemon=True)
     watcher.start()
