@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from findry.index.engines.embedded import matching, segment
+from findry.index.engines.embedded import segment
 from findry.index.engines.embedded.engine import EmbeddedEngine
 from findry.index.engines.protocol import (
     EVERYTHING,
@@ -113,7 +113,7 @@ def test_answers_are_those_of_a_full_scan_as_documents_come_and_go(tmp_path, mon
     if is_cramped:
         monkeypatch.setattr(segment, "MOST_ENTRIES", 128)
         monkeypatch.setattr(segment, "MOST_TOKENS", 1000)
-        monkeypatch.setattr(matching, "CACHED_BYTES", 50_000)
+        monkeypatch.setattr("findry.index.engines.embedded.entries.CACHED_BYTES", 50_000)
     chance = random.Random(is_cramped)
     corpus = Corpus(tmp_path, chance)
     for added, deleted in [(500, 20), *[(1, 0)] * 4, (0, 30), *[(20, 5)] * 5, (100, 350)]:

@@ -32,11 +32,12 @@ def bits_of(size: int, lists: Iterable[Ints]) -> Bits:
 
 
 def members(bits: Bits) -> Ints:
-    words = (bits != 0).nonzero()[0]
-    if 4 * len(words) > len(bits):
+    octets = bits.view(np.uint8)
+    if 2 * np.count_nonzero(octets) > len(octets):
         return unpacked(bits).nonzero()[0]
-    places = unpacked(bits[words]).nonzero()[0]
-    entries: Ints = words[places >> 6] << 6 | places & 63
+    used = (octets != 0).nonzero()[0]
+    places = np.unpackbits(octets.take(used), bitorder="little").view(bool).nonzero()[0]
+    entries: Ints = used.take(places >> 3) << 3 | places & 7
     return entries
 
 

@@ -22,6 +22,8 @@ def inverted(numbers: Mapping[bytes, int], texts: Sequence[bytes], *, has_positi
     tokens = sorted(numbers)
     hashes = np.fromiter(map(token_hash, tokens), np.uint64, len(tokens))
     yield from (np.sort(hashes), hashes.argsort().astype(np.uint32))
+    buckets = (hashes >> (shift := _shift(len(tokens)))).astype(np.int64)
+    yield _offsets(np.bincount(buckets, minlength=1 << 64 - shift))
     yield np.frombuffer(b" ".join([*tokens, b""]), np.uint8)
     yield _offsets(np.fromiter(map(len, tokens), np.int64, len(tokens)) + 1)
     lengths = np.fromiter(map(len, texts), np.int64, len(texts)) // 4
@@ -47,6 +49,11 @@ def inverted(numbers: Mapping[bytes, int], texts: Sequence[bytes], *, has_positi
         yield from (position_offsets.astype(np.uint32), positions)
 
 
+def _shift(tokens: int) -> int:
+    """Return how many of a hash's bits to drop for its bucket. With a few to a bucket, a lookup reads little memory."""
+    return 63 - (tokens // 8).bit_length()
+
+
 def _offsets(lengths: Ints) -> NDArray[np.uint32]:
     return np.append(0, lengths.cumsum()).astype(np.uint32)
 
@@ -57,6 +64,8 @@ class Postings:
     def __init__(self, arrays: Iterator[memoryview], *, has_positions: bool) -> None:
         # Single values are read several times faster from a memoryview than from an array.
         self._hashes, self._numbers = next(arrays).cast("Q"), next(arrays).cast("I")
+        self.size = len(self._hashes)
+        self._buckets, self._shift = next(arrays).cast("I"), _shift(self.size)
         self._text, self._text_offsets = next(arrays), next(arrays).cast("I")
         self._offsets, self._entries = next(arrays).cast("I"), np.frombuffer(next(arrays), np.uint16)
         self.starts = np.frombuffer(next(arrays), np.uint32)
@@ -68,14 +77,18 @@ class Postings:
 
     def number(self, hashed: int) -> int | None:
         """Find a token by its `token_hash`."""
-        place = bisect_left(self._hashes, hashed)
-        return self._numbers[place] if place < len(self._hashes) and self._hashes[place] == hashed else None
+        bucket = hashed >> self._shift
+        place = bisect_left(self._hashes, hashed, self._buckets[bucket], end := self._buckets[bucket + 1])
+        return self._numbers[place] if place < end and self._hashes[place] == hashed else None
+
+    def count(self, number: int) -> int:
+        return self._offsets[number + 1] - self._offsets[number]
 
     def starting_with(self, start: bytes) -> range:
         def token(number: int) -> bytes:
             return bytes(self._text[self._text_offsets[number] : self._text_offsets[number + 1] - 1])
 
-        every = range(len(self._hashes))
+        every = range(self.size)
         # No character of UTF-8 has the highest byte.
         return range(bisect_left(every, start, key=token), bisect_left(every, start + b"\xff", key=token))
 
@@ -113,7 +126,7 @@ class Postings:
 
     def texts(self) -> list[list[bytes]]:
         """Return each entry's tokens again, for merging."""
-        tokens = np.array(self.tokens(range(len(self._hashes))), object)
+        tokens = np.array(self.tokens(range(self.size)), object)
         if self._has_positions:
             in_order = np.empty(len(self._positions), object)
             in_order[self._positions] = tokens.repeat(np.diff(self._position_offsets))

@@ -1,20 +1,19 @@
 """Reads one commit of one index."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
 from heapq import nsmallest
 from itertools import compress
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from findry.index.arrays import Ints
 from findry.index.engines.embedded.bitmaps import Bits, blank, members, packed, population, unpacked
-from findry.index.engines.embedded.matching import Entries, Scores
+from findry.index.engines.embedded.entries import Entries
+from findry.index.engines.embedded.scoring import Scorer, Scores, highest
 from findry.index.engines.embedded.segment import Segment
 from findry.index.engines.protocol import EVERYTHING, Clause, Ranked, Rules, Scope, encoded
 from findry.index.lru import LruCache
@@ -36,7 +35,7 @@ class EmbeddedReader:
         self._entries = entries = Entries(segments)
         is_live = blank(entries.size)
         is_live[: entries.size] = True
-        for base, each in zip(entries.bases, deleted, strict=True):
+        for (base, _), each in zip(entries.segments, deleted, strict=True):
             is_live[base:][np.frombuffer(each, np.uint16)] = False
         self._live = packed(is_live)
         self.size = population(self._live)
@@ -49,40 +48,29 @@ class EmbeddedReader:
         return read
 
     def may_have(self, field: str, token: str) -> bool:
-        return bool(self._entries.places(field, token))
+        return bool(self._entries.places(field, token).found)
 
     def top(self, clauses: Sequence[Clause], depth: int, scope: Scope) -> list[Ranked]:
         found = (self._top(clause, depth, scope) for clause in clauses)
         return [Ranked(self._subjects(entries), scores.astype(np.float64)) for entries, scores in found]
 
     def _top(self, clause: Clause, depth: int, scope: Scope) -> tuple[Ints, Scores]:
-        entries = members(bits := self._found(clause, scope))
-        if not len(entries):
-            return entries, np.empty(0, np.float32)
-        scores = np.zeros(self._entries.size, np.float32)
-        self._entries.add_scores(scores, clause, unpacked(bits), self._admitted(scope).mean_length)
-        best = self._highest(entries, scores.take(entries), depth)
-        return best, scores[best]
-
-    def _highest(self, entries: Ints, values: NDArray[Any], depth: int) -> Ints:
-        """Return the entries with the highest values, in order. Ties go to the lowest subject."""
-        if len(entries) > depth > 0:
-            kept = (values >= np.partition(values, -depth)[-depth]).nonzero()[0]
-            entries, values = entries[kept], values[kept]
-        return entries[np.lexsort([~self._subjects(entries), values])[::-1][:depth]]
+        return Scorer(self._entries, self._found(EVERYTHING, scope), self._admitted(scope).mean_length).best(
+            clause, depth
+        )
 
     def term_vectors(self, clause: Clause, depth: int, scope: Scope) -> list[tuple[int, bytes | memoryview]]:
         if len(entries := members(self._found(clause, scope))) > depth:
             entries, _ = self._top(clause, depth, scope)
-        vectors: list[bytes | memoryview] = []
-        for entry in entries.tolist():
-            base, segment = self._entries.segments[bisect_right(self._entries.bases, entry) - 1]
-            vectors.append(segment.term_vector(entry - base))
-        return list(zip(self._subjects(entries).tolist(), vectors, strict=True))
+        return list(
+            zip(self._subjects(entries).tolist(), map(self._entries.term_vector, entries.tolist()), strict=True)
+        )
 
     def newest(self, clause: Clause, depth: int, scope: Scope) -> Ints:
         entries = members(self._found(clause, scope))
-        return self._subjects(self._highest(entries, self._entries.column("dates").take(entries), depth))
+        return self._subjects(
+            entries[highest(self._entries, entries, self._entries.column("dates").take(entries), depth)]
+        )
 
     def count(self, clause: Clause, scope: Scope) -> int:
         return population(self._found(clause, scope))
