@@ -1,6 +1,7 @@
 """The embedded engine against a full scan, as its segments are written, thinned and merged."""
 
 import random
+import tracemalloc
 from contextlib import closing
 
 import pytest
@@ -121,6 +122,26 @@ def test_answers_are_those_of_a_full_scan_as_documents_come_and_go(tmp_path, mon
         assert reader.size == len(entries)
         for _ in range(20):
             check(chance, reader, entries)
+
+
+def test_a_builder_holds_neither_tokens_nor_term_vectors_in_memory(tmp_path):
+    with closing(segment.SegmentBuilder(tmp_path, "documents")) as builder:
+        tracemalloc.start()
+        for key in range(4000):
+            builder.add(IndexEntry(key, key, 1, None, {"body": b"some words " * 250}, bytes(8000)))
+        held, _ = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert held < 8_000_000 < 40_000_000 < sum(builder.write().sizes)
+
+
+def test_distinct_tokens_fill_a_segment_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(segment, "MOST_TERMS", 50_000)
+    with closing(EmbeddedEngine(tmp_path).writer("index", "documents")) as writer:
+        for key in range(100):
+            body = b" ".join(b"%d" % (1000 * key + each) for each in range(1000))
+            writer.add(IndexEntry(key, key, 1, None, {"body": body}, b""))
+        writer.commit()
+    assert len(segment.read_manifest(tmp_path / "index/documents")) == 2
 
 
 def test_a_search_that_began_before_a_sync_does_not_see_it_though_its_files_are_gone(tmp_path):

@@ -14,7 +14,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     try:
-        if _command(sys.argv[1:]) == ["index"] and threading.active_count() == 1:
+        if _command(sys.argv[1:]) in (["index"], ["rebuild"]) and threading.active_count() == 1:
             from findry.sync.spawning import start_ahead
             from findry.sync.worker import serve
 

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection, Row
 
-from findry.store.database import delete_rows, insert_plain_rows
+from findry.store.database import batches, delete_rows, insert_plain_rows
 from findry.store.schema import anchors
 
 _AT = sa.select(anchors).where(anchors.c.address.in_(sa.bindparam("addresses", expanding=True)))
@@ -26,10 +26,11 @@ def outside_targets(connection: Connection) -> Iterable[Sequence[Any]]:
     return connection.execute(sa.select(anchors.c.address, anchors.c.url).where(anchors.c.outside))
 
 
-def replace_anchors(connection: Connection, old_ids: Iterable[int] | None, rows: Sequence[dict[str, Any]]) -> None:
+def replace_anchors(connection: Connection, old_ids: Iterable[int] | None, rows: Iterable[dict[str, Any]]) -> None:
     """Store anchor texts in place of these, or of all if `old_ids` is None."""
     if old_ids is None:
         connection.execute(anchors.delete())
     else:
         delete_rows(connection, anchors, old_ids)
-    insert_plain_rows(connection, anchors, rows)
+    for batch in batches(rows):
+        insert_plain_rows(connection, anchors, batch)

@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from findry.errors import Cause, Problem, cause_of
-from findry.index.derived import Derived
+from findry.index.derived import Derived, derive_all
 from findry.sources.content import Content
+from findry.store.packing import unpack
 
 
 class Job(Struct, array_like=True):
@@ -21,6 +22,16 @@ class Job(Struct, array_like=True):
     """The folder for the results of OCR and speech to text, or empty if they must wait."""
     expects_readers: bool = False
     """Whether records in the item once named their readers. The worker clears it on finding one that still does."""
+
+
+class StoredBatch(Struct):
+    """Documents of the catalog, to be indexed again. The answer is a list of `Derived`."""
+
+    documents: list[tuple[bytes, bytes, int, int]]
+    """Each one's packed body and links, and the ids of its source and its item."""
+
+    def derived(self) -> list[Derived]:
+        return derive_all([(unpack(body, links), source, item) for body, links, source, item in self.documents])
 
 
 class Prepared(Struct, array_like=True):

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 from uuid import uuid4
 
@@ -16,11 +17,12 @@ import numpy as np
 from findry.index.addresses import url_address
 from findry.index.amending import amend, is_slight
 from findry.index.anchors import AnchorChanges, Origin, entries_of
-from findry.index.arrays import Ints
+from findry.index.arrays import NO_INTS, Ints
 from findry.index.collection import Collection, PackedRow, Rows, analyse
-from findry.index.derived import Derived, derive_all, link_host
+from findry.index.derived import Derived, link_host
 from findry.index.engines.protocol import Engine, IndexEntry, IndexKind, Writer
 from findry.index.patches import PatchedArrays, analysis_folders, write_base
+from findry.index.spool import Spool
 from findry.store.anchors import replace_anchors
 from findry.store.database import advance_generation, batches, make_durable, read_state
 from findry.store.documents import PENDING, RETIRED, document_ids, document_rows, mark_published
@@ -29,11 +31,11 @@ from findry.store.items import read_redirects
 from findry.store.layout import Layout
 from findry.store.packing import unpack, unpack_links
 from findry.store.types import Connection, Row
+from findry.sync.deriving import derive_stored
 
 _MOST_PENDING = 100_000
-_MOST_LINKS = 500_000
 _SECONDS_BETWEEN = 30
-_DERIVED_AT_ONCE, _ANCHORS_AT_ONCE = 64, 500
+_ANCHORS_AT_ONCE = 500
 
 
 class Publisher:
@@ -62,11 +64,14 @@ class Publisher:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._anchors.close()
         self._cleanup.close()
 
     def _reset(self) -> None:
         self._added: list[PackedRow] = []
-        self._anchors = AnchorChanges()
+        self._set_aside: Rows | None = None
+        """What a publisher that starts afresh was given before `_added`."""
+        self._anchors = AnchorChanges(self._layout.data)
         self._recovering = self.redirects_changed = False
 
     def _writer(self, kind: IndexKind) -> Writer:
@@ -83,17 +88,26 @@ class Publisher:
         if links:
             self._anchors.count(Origin(rule_id, derived.language, derived.host), *unpack_links(links), 1)
 
-    def add_stored(self, rows: Iterable[Row[Any]]) -> None:
-        for batch in batches(rows, _DERIVED_AT_ONCE):
-            placed = [(unpack(row.body, row.links), row.source_id, row.item_id) for row in batch]
-            for row, derived in zip(batch, derive_all(placed), strict=True):
+    def add_stored(self, rows: Iterable[Row[Any]], workers: int = 0) -> None:
+        with closing(derive_stored(rows, workers)) as found:
+            for row, derived in found:
                 self.add(row.id, row.rule_id, derived, row.links)
+                if self._afresh and len(self._added) >= _MOST_PENDING:
+                    self._pack_added()
+
+    def _pack_added(self) -> None:
+        """Turn the added rows into arrays, since a rebuild can publish nothing until it has them all."""
+        earlier = self._set_aside or Rows.unpack([])
+        self._layout.analyses.mkdir(exist_ok=True)
+        # Their columns stay mapped after the file has lost its name.
+        with TemporaryDirectory(dir=self._layout.analyses) as folder:
+            self._set_aside = earlier.changed(NO_INTS, Rows.unpack(self._added), Path(folder))
+        self._added = []
 
     @property
     def is_due(self) -> bool:
         """Whether to publish now: a long sync shows its results as it goes, and holds only so much in memory."""
-        crowded = len(self._added) >= _MOST_PENDING or len(self._anchors) >= _MOST_LINKS
-        return crowded or time.monotonic() >= self._due
+        return len(self._added) >= _MOST_PENDING or time.monotonic() >= self._due
 
     def publish(self, *, compact: bool = False) -> None:
         """Commit the connection's transaction, and then the index.
@@ -104,16 +118,17 @@ class Publisher:
         started = time.monotonic()
         retired = document_ids(self._connection, RETIRED)
         if self._added or retired or self._afresh or self.redirects_changed or compact:
-            self._publish(retired, compact)
+            with closing(Spool(dict[str, Any], self._layout.data)) as anchor_rows:
+                self._publish(retired, anchor_rows, compact)
         self._due = time.monotonic() + max(_SECONDS_BETWEEN, 10 * (time.monotonic() - started))
 
-    def _publish(self, retired: list[int], compact: bool) -> None:
+    def _publish(self, retired: list[int], anchor_rows: Spool[dict[str, Any]], compact: bool) -> None:
         make_durable(self._connection)
         self._writer("documents").delete(retired)
         # The engine commits without the interpreter lock, so the analysis runs meanwhile.
         with ThreadPoolExecutor(2) as threads:
             commits = [threads.submit(self._writer("documents").commit)]
-            changed_anchors, anchor_rows = self._write_anchors(retired)
+            changed_anchors = self._write_anchors(retired, anchor_rows)
             if changed_anchors or anchor_rows or self._afresh:
                 commits.append(threads.submit(self._writer("anchors").commit))
             analysis = uuid4().hex
@@ -132,13 +147,14 @@ class Publisher:
         self._engine.keep_only(self._index)
         self._layout.keep_only(self._layout.analyses, *earlier, analysis)
 
-    def _write_anchors(self, retired: list[int]) -> tuple[list[int], list[dict[str, Any]]]:
+    def _write_anchors(self, retired: list[int], rows: Spool[dict[str, Any]]) -> list[int]:
+        """Write anchors to the engine, add their new rows to `rows`, and return the ids of the old ones."""
         for row in document_rows(self._connection, retired):
             if row.links:
                 document = unpack(row.body, row.links)
                 origin = Origin(row.rule_id, document.language, link_host(document))
                 self._anchors.count(origin, document.links, document.menu_links, -1)
-        changed, rows = [], []
+        changed = []
         anchors = self._anchors.applied(None if self._afresh else self._connection, all_touched=self._recovering)
         for batch in batches(anchors, _ANCHORS_AT_ONCE):
             # After a crash, the engine may hold entries that the catalog lacks.
@@ -148,22 +164,29 @@ class Publisher:
             left = [each for each in batch if each.tallies]
             for entry in entries_of(left):
                 self._writer("anchors").add(entry)
-            rows += [each.row() for each in left]
-        return changed, rows
+            rows.extend([each.row() for each in left])
+        return changed
 
     def _write_analysis(self, folder: Path, retired: list[int], compact: bool) -> list[str]:
         """Write a patch or a new base, and return the names of the folders that it builds on."""
         folder.mkdir(parents=True)
         arrays = None if self._afresh else PatchedArrays(analysis_folders(self._layout, self._analysis))
-        old = arrays.read(Collection) if arrays else Collection.empty()
-        unwanted = set(retired)
+        unwanted, retired_ids = set(retired), np.array(retired, np.int64)
         added = Rows.unpack([each for each in self._added if each[0] not in unwanted])
-        gone = old.rows_of(np.array(retired, np.int64))
-        gone = gone[gone >= 0]
-        if arrays and not compact and is_slight(arrays, gone, added):
-            amend(arrays, gone, added, *self._redirects())
-            return arrays.write_patch(folder)
-        write_base(folder, analyse(old.changed(np.union1d(old.retired, gone), added, folder), *self._redirects()))
+        self._added = []
+        old: Rows
+        if arrays:
+            old = arrays.read(Collection)
+            gone = old.rows_of(retired_ids)
+            gone = gone[gone >= 0]
+            if not compact and is_slight(arrays, gone, added):
+                amend(arrays, gone, added, *self._redirects())
+                return arrays.write_patch(folder)
+            gone = np.union1d(old.retired, gone)
+        else:
+            old = self._set_aside or Rows.unpack([])
+            gone = np.flatnonzero(np.isin(old.ids, retired_ids))
+        write_base(folder, analyse(old.changed(gone, added, folder), *self._redirects()))
         return []
 
     def _redirects(self) -> tuple[Ints, Ints]:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from itertools import takewhile
@@ -27,7 +27,7 @@ from findry.store.layout import Layout
 from findry.store.rules import SourceRules
 from findry.store.sightings import sight_earlier_suppressions
 from findry.store.sources import bind_source, delete_source, stored_sources, update_source
-from findry.store.types import Connection
+from findry.store.types import Connection, Row
 from findry.sync.allowing import confirm_target
 from findry.sync.frontier import Frontier
 from findry.sync.holding import hold_if_refused, release_if_admitted, release_if_current
@@ -39,11 +39,14 @@ from findry.sync.reading import OpenPool, Reading
 from findry.sync.recognition_cache import erase_unclaimed, release_claims
 from findry.sync.refreshing import RefreshSchedule
 from findry.sync.report import Progress, SyncReport
+from findry.sync.spawning import worker_count
 from findry.sync.writer import SourceWriter
 
 _PROGRESS_SECONDS, _IDLE_PROGRESS_SECONDS = 0.25, 2
 _REFRESH_READING_SECONDS = 30
 """How long a refresh reads what is new in its source."""
+_WORTH_WORKERS = 1000
+"""Fewer documents are rebuilt in the time that workers take to start."""
 _Work = Callable[[Source[Any], SourceWriter], Task]
 
 
@@ -253,10 +256,14 @@ class Sync:
         """Index every stored document again. The publisher must be one that starts afresh."""
         ids = document_ids(self._connection)
         report = SyncReport("index", "rebuilding", queued=len(ids))
-        for batch in batches(ids, 200):
-            self._publisher.add_stored(document_rows(self._connection, batch))
-            report.done += len(batch)
-            self._progress(report)
+
+        def rows() -> Iterator[Row[Any]]:
+            for batch in batches(ids, 200):
+                yield from document_rows(self._connection, batch)
+                report.done += len(batch)
+                self._progress(report)
+
+        self._publisher.add_stored(rows(), worker_count() if len(ids) >= _WORTH_WORKERS else 0)
         self._publisher.publish()
         report.documents = len(document_ids(self._connection))
         return report

@@ -20,7 +20,7 @@ from findry.extract.formats import format_by_extension
 from findry.sources.content import LocalFile, discard_orphans
 from findry.store.packing import Packed, unpack
 from findry.sync.fan_out import FanOut
-from findry.sync.jobs import Ending, Job, Output, Prepared
+from findry.sync.jobs import Ending, Job, Output, Prepared, StoredBatch
 from findry.sync.preparing import Found, Reader, pack_all, prepare_all, prepare_packed
 from findry.sync.spawning import CORES_OFFSET, keep_freed_memory
 from findry.text.periods import find_period
@@ -72,11 +72,14 @@ class _Server:
         self._start_afresh()
 
     def serve(self) -> None:
-        decoder = msgspec.msgpack.Decoder(list[Job])
+        decoder = msgspec.msgpack.Decoder(list[Job] | StoredBatch)
         self._warm_up()
         while True:
+            if isinstance(jobs := decoder.decode(self._connection.recv_bytes()), StoredBatch):
+                self._connection.send_bytes(msgspec.msgpack.encode(jobs.derived()))
+                continue
             # An empty batch says that another reading starts, which must be told of every link again.
-            if not (jobs := decoder.decode(self._connection.recv_bytes())):
+            if not jobs:
                 self._reader = Reader(self._cores)
             for job in self._loaded(jobs):
                 self._read(job)

@@ -1,7 +1,7 @@
 """One field of one segment: its dictionary, and the entries and positions at which each token stands."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -17,8 +17,10 @@ _MOST_FREQUENT = 255
 """BM25 has long since saturated."""
 
 
-def inverted(numbers: Mapping[bytes, int], texts: Sequence[bytes], *, has_positions: bool) -> Iterator[NDArray[Any]]:
-    """Yield the arrays that `Postings` reads. Each entry's text is its tokens' `numbers`, packed in 32 bits."""
+def inverted(
+    numbers: Mapping[bytes, int], text: Iterable[bytes], lengths: Ints, *, has_positions: bool
+) -> Iterator[NDArray[Any]]:
+    """Yield the arrays that `Postings` reads. The text is all entries' `numbers`, packed in 32 bits, in any pieces."""
     tokens = sorted(numbers)
     hashes = np.fromiter(map(token_hash, tokens), np.uint64, len(tokens))
     yield from (np.sort(hashes), hashes.argsort().astype(np.uint32))
@@ -26,27 +28,29 @@ def inverted(numbers: Mapping[bytes, int], texts: Sequence[bytes], *, has_positi
     yield _offsets(np.bincount(buckets, minlength=1 << 64 - shift))
     yield np.frombuffer(b" ".join([*tokens, b""]), np.uint8)
     yield _offsets(np.fromiter(map(len, tokens), np.int64, len(tokens)) + 1)
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts)) // 4
 
     # One sort of pairs of token and position, each packed in a number, inverts the whole field.
     ranks = np.arange(len(tokens) + 1, dtype=np.uint64) << 32
     by_number = np.empty(len(tokens), np.uint64)
     by_number[list(map(numbers.__getitem__, tokens))] = ranks[:-1]
-    pairs = by_number[np.frombuffer(b"".join(texts), np.uint32)]
-    pairs |= np.arange(len(pairs), dtype=np.uint32)
+    del tokens, numbers
+    pairs, end = np.empty(lengths.sum(), np.uint64), 0
+    for piece in text:
+        start, end = end, end + len(piece) // 4
+        pairs[start:end] = by_number.take(np.frombuffer(piece, np.uint32)) | np.arange(start, end, dtype=np.uint64)
     pairs.sort()
-    position_offsets, positions = pairs.searchsorted(ranks), pairs.astype(np.uint32)
+    position_offsets, positions = pairs.searchsorted(ranks).astype(np.uint32), pairs.astype(np.uint32)
     del pairs
-    owners = np.arange(len(texts), dtype=np.uint16).repeat(lengths)[positions]
+    owners = np.arange(len(lengths), dtype=np.uint16).repeat(lengths)[positions]
     is_first = np.ones(len(owners) + 1, bool)
     np.not_equal(owners[1:], owners[:-1], out=is_first[1:-1])
     is_first[position_offsets] = True
-    starts = is_first.nonzero()[0]
+    starts = is_first.nonzero()[0].astype(np.uint32)
     yield from (starts.searchsorted(position_offsets).astype(np.uint32), entries := owners[is_first[:-1]])
-    yield _offsets(lengths if has_positions else np.bincount(entries, minlength=len(texts)))
+    yield _offsets(lengths if has_positions else np.bincount(entries, minlength=len(lengths)))
     if has_positions:
         yield np.diff(starts).clip(max=_MOST_FREQUENT).astype(np.uint8)
-        yield from (position_offsets.astype(np.uint32), positions)
+        yield from (position_offsets, positions)
 
 
 def _shift(tokens: int) -> int:

@@ -1,35 +1,41 @@
 """A segment: up to 65,536 entries in one file, which never changes. A manifest lists the segments of a commit."""
 
+import ctypes
 import gzip
 import mmap
 import os
 import zlib
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate, count, pairwise
-from operator import itemgetter
+from contextlib import suppress
+from itertools import accumulate, count
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
 from uuid import uuid4
 
 import msgspec
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 from xxhash import xxh3_64
 
+from findry.index.arrays import Ints
 from findry.index.columns import NO_DATE
 from findry.index.engines.embedded.postings import Postings, inverted
 from findry.index.engines.protocol import SET_FIELDS, TEXT_FIELDS, IndexEntry, IndexKind
-from findry.text.chunk_cache import ChunkCache
+from findry.limits import MEGABYTE
+from findry.text.chunk_cache import ChunkCache, running_totals
 
 MOST_ENTRIES = 1 << 16
 """So that a posting takes two bytes."""
 MOST_TOKENS = 16_000_000
-"""This bounds the memory that writing a segment takes, to about 300 MB."""
+MOST_TERMS = 1_000_000
+"""Tokens take about 15 bytes each while their field is inverted, and distinct ones 130 until the segment is written."""
 MANIFEST = "manifest"
 _STEPS = 64
 """Tokens are numbered a quarter of a megabyte at a time, which stays in the processor's cache."""
+_GATHERED_AT_ONCE = 1024
+_VECTORS = "term vectors"
 
 
 class SegmentInfo(Struct, frozen=True):
@@ -69,68 +75,116 @@ def write_manifest(folder: Path, segments: list[SegmentInfo]) -> None:
 
 
 class SegmentBuilder:
-    """Gathers entries in memory, with each token as a number."""
+    """Gathers entries. Their term vectors, and their tokens as numbers, wait in a file that has no name."""
 
-    def __init__(self, kind: IndexKind) -> None:
+    def __init__(self, folder: Path, kind: IndexKind) -> None:
+        self._folder = folder
         self._numbers: dict[str, defaultdict[bytes, int]] = {
             field: defaultdict(count().__next__) for field in (*TEXT_FIELDS[kind], *SET_FIELDS)
         }
         self._caches: defaultdict[str, ChunkCache] = defaultdict(ChunkCache)
-        self._entries: dict[int, tuple[int, int, int, int, bytes | memoryview, dict[str, bytes]]] = {}
-        self._unnumbered: list[dict[str, bytes]] = []
-        self._tokens = self._unnumbered_bytes = 0
+        self._places: dict[int, int] = {}
+        """For each key that was not discarded, how many entries came before it."""
+        self._columns = array("q")
+        self._spool = TemporaryFile(buffering=MEGABYTE, dir=folder)  # noqa: SIM115
+        self._spooled = self._spool.write(b" ")  # An empty file cannot be mapped.
+        self._bounds: defaultdict[str, list[Ints]] = defaultdict(list)
+        """For each field and each batch of entries, where their parts begin and end in the spool."""
+        self._unnumbered: list[IndexEntry] = []
+        self._tokens = self._terms = self._unnumbered_bytes = 0
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._places)
 
     @property
     def fullness(self) -> float:
-        return max(len(self._entries) / MOST_ENTRIES, self._tokens / MOST_TOKENS)
+        return max(len(self._places) / MOST_ENTRIES, self._tokens / MOST_TOKENS, self._terms / MOST_TERMS)
 
     def add(self, entry: IndexEntry) -> None:
-        texts, date = dict(entry.fields), NO_DATE if entry.date is None else entry.date
-        self._entries[entry.key] = entry.subject, entry.key, entry.rule, date, entry.term_vector, texts
-        self._unnumbered.append(texts)
-        self._unnumbered_bytes += sum(map(len, texts.values()))
+        self._places[entry.key] = len(self._columns) // 4
+        self._columns.extend((entry.subject, entry.key, entry.rule, NO_DATE if entry.date is None else entry.date))
+        self._unnumbered.append(entry)
+        self._unnumbered_bytes += sum(map(len, entry.fields.values()))
         if self._unnumbered_bytes > MOST_TOKENS // _STEPS:
             self._number()
 
     def _number(self) -> None:
-        """Replace the tokens of the latest entries by their numbers, a whole field in one call."""
+        """Move the latest entries to the spool, numbering the tokens of a whole field in one call."""
+        entries, self._unnumbered, self._unnumbered_bytes = self._unnumbered, [], 0
+        vectors = [each.term_vector for each in entries]
+        self._set_aside(_VECTORS, b"".join(vectors), running_totals(np.fromiter(map(len, vectors), np.int64)))
         for field, known in self._numbers.items():
-            if holders := [each for each in self._unnumbered if field in each]:
-                numbers, bounds = self._caches[field].look_up([each[field] for each in holders], known)
-                packed = numbers.astype(np.uint32).tobytes()
-                for texts, (start, end) in zip(holders, pairwise((4 * bounds).tolist()), strict=True):
-                    texts[field] = packed[start:end]
+            if any(texts := [each.fields.get(field, b"") for each in entries]):
+                numbers, bounds = self._caches[field].look_up(texts, known)
+                self._set_aside(field, numbers.astype(np.uint32).tobytes(), 4 * bounds)
                 self._tokens += len(numbers)
-        self._unnumbered, self._unnumbered_bytes = [], 0
+            else:
+                self._set_aside(field, b"", np.zeros(len(entries) + 1, np.int64))
+        self._terms = sum(map(len, self._numbers.values()))
+
+    def _set_aside(self, field: str, data: bytes, bounds: Ints) -> None:
+        self._bounds[field].append(bounds + self._spooled)
+        self._spooled += self._spool.write(data)
 
     def discard(self, keys: Iterable[int]) -> None:
         for key in keys:
-            self._entries.pop(key, None)
+            self._places.pop(key, None)
 
-    def write(self, folder: Path) -> SegmentInfo:
-        self._number()
+    def write(self) -> SegmentInfo:
+        """Write the segment, which uses the builder up."""
         name, sizes, checksum = uuid4().hex, [], xxh3_64()
-        with open(folder / name, "wb") as file:
-            for array in self._arrays():
-                for data in (array.data, bytes(-array.nbytes % 8)):
-                    file.write(data)
-                    checksum.update(data)
-                sizes.append(array.nbytes)
+        with self._spool, open(self._folder / name, "wb") as file:
+            self._number()
+            self._caches.clear()
+            self._spool.flush()
+            for pieces in self._arrays(mmap.mmap(self._spool.fileno(), 0, prot=mmap.PROT_READ)):
+                sizes.append(0)
+                for piece in pieces:
+                    sizes[-1] += file.write(piece)
+                    checksum.update(piece)
+                file.write(padding := bytes(-sizes[-1] % 8))
+                checksum.update(padding)
             file.flush()
             os.fsync(file.fileno())
         return SegmentInfo(name, tuple(sizes), checksum.hexdigest(), self.fullness)
 
-    def _arrays(self) -> Iterator[NDArray[Any]]:
-        *columns, vectors, texts = zip(*sorted(self._entries.values(), key=itemgetter(0)), strict=True)
-        yield from (np.array(each, np.int64) for each in (*columns, [0, *accumulate(map(len, vectors))]))
-        yield np.frombuffer(b"".join(vectors), np.uint8)
-        for field, numbers in self._numbers.items():
-            yield from inverted(
-                numbers, [each.get(field, b"") for each in texts], has_positions=field not in SET_FIELDS
-            )
+    def close(self) -> None:
+        # On a full disk, closing fails to write what is no longer wanted.
+        with suppress(OSError):
+            self._spool.close()
+
+    def _arrays(self, spool: mmap.mmap) -> Iterator[Iterable[bytes | memoryview]]:
+        """Yield each array of the file as its pieces."""
+        columns, order = np.array(self._columns).reshape(-1, 4), np.fromiter(self._places.values(), np.int64)
+        order = order[columns[order, 0].argsort(kind="stable")]
+        yield from ([column[order].data] for column in columns.T)
+        sizes, pieces = _gathered(spool, self._bounds.pop(_VECTORS), order)
+        yield from ([running_totals(sizes).data], pieces)
+        for field in list(self._numbers):
+            sizes, pieces = _gathered(spool, self._bounds.pop(field), order)
+            arrays = inverted(self._numbers.pop(field), pieces, sizes // 4, has_positions=field not in SET_FIELDS)
+            yield from ([each.data] for each in arrays)
+            if sizes.sum() > MEGABYTE:
+                _release_freed_memory()
+
+
+def _release_freed_memory() -> None:
+    """Give freed blocks back to the system. glibc would keep them for this thread, which is mostly idle."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
+def _gathered(spool: mmap.mmap, bounds: list[Ints], order: Ints) -> tuple[Ints, Iterator[bytes]]:
+    """Return the sizes of the entries' parts in this order, and the parts themselves, joined a few at a time."""
+    starts, ends = (np.concatenate([each[side] for each in bounds])[order] for side in (slice(-1), slice(1, None)))
+
+    def pieces() -> Iterator[bytes]:
+        spans = np.column_stack([starts, ends])[starts < ends]
+        for at in range(0, len(spans), _GATHERED_AT_ONCE):
+            yield b"".join([spool[start:end] for start, end in spans[at : at + _GATHERED_AT_ONCE].tolist()])
+            spool.madvise(mmap.MADV_DONTNEED)
+
+    return ends - starts, pieces()
 
 
 class Segment:

@@ -30,7 +30,7 @@ class EmbeddedWriter:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._kind = folder, kind
         self._segments = read_manifest(folder) if (folder / MANIFEST).exists() else []
-        self._builder = SegmentBuilder(kind)
+        self._builder = SegmentBuilder(folder, kind)
         self._doomed: list[int] = []
         """Keys to delete from the segments, at the latest before the next one joins them."""
         # Sorting needs no interpreter lock, so a full segment is written while the next one fills.
@@ -49,8 +49,10 @@ class EmbeddedWriter:
     def _flush(self) -> None:
         self._settle()
         if self._builder:
-            self._writing = self._thread.submit(self._builder.write, self._folder)
-        self._builder = SegmentBuilder(self._kind)
+            self._writing = self._thread.submit(self._builder.write)
+        else:
+            self._builder.close()
+        self._builder = SegmentBuilder(self._folder, self._kind)
 
     def _settle(self) -> None:
         """Wait for the segment that is being written, and apply the deletions."""
@@ -80,6 +82,7 @@ class EmbeddedWriter:
 
     def close(self) -> None:
         self._thread.shutdown()
+        self._builder.close()
 
 
 def _due_for_merging(segments: list[SegmentInfo]) -> list[SegmentInfo]:
