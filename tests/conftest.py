@@ -2,11 +2,13 @@ import gc
 import os
 import shutil
 import tempfile
+from functools import cache
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from cryptography.hazmat.primitives import serialization
 from hypothesis import HealthCheck, settings
 
 from findry import Workspace
@@ -24,6 +26,8 @@ settings.load_profile("seeded")
 # No server or sync fetches a model unless its test asks for that.
 os.environ["FINDRY_AUTO_EMBED"] = "0"
 os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", SCRATCH)
+# Checking an RSA key takes longer than the sync that uses it. This comes before libraries import the function.
+serialization.load_pem_private_key = cache(serialization.load_pem_private_key)
 pytest.register_assert_rewrite("tests.sources.contract")
 _numbers = count()
 

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 PHONE, DESK = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
 _PATIENCE_MS = 120_000
+# Copying the whole report out of the page would take longer than making it.
+_VIOLATIONS = 'axe.run({resultTypes: ["violations"]}).then(report => report.violations)'
 expect.set_options(timeout=_PATIENCE_MS)
 
 
@@ -36,11 +38,12 @@ def enter(page):
 def check_accessible(page):
     """On a phone in the dark, and on a desk in the light: nothing serious for axe-core, and no sideways scrolling."""
     page.wait_for_load_state("networkidle")
+    page.evaluate(Axe().axe_script)
     for scheme, screen in (("dark", PHONE), ("light", DESK)):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(screen)
         page.wait_for_function("width => innerWidth == width", arg=screen["width"])
-        found = Axe().run(page).response["violations"]
+        found = page.evaluate(_VIOLATIONS)
         serious = [
             (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
         ]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from threading import Thread
 
 import httpx
+import jinja2
 import tomlkit
 import uvicorn
 
@@ -18,6 +19,22 @@ from findry.web.site import Site
 
 PASSWORD = "correct horse battery"
 _TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+class _CompiledTemplates(jinja2.BytecodeCache):
+    """Each server would compile the same templates again."""
+
+    def __init__(self):
+        self._code = {}
+
+    def load_bytecode(self, bucket):
+        bucket.code = self._code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket):
+        self._code[bucket.key, bucket.checksum] = bucket.code
+
+
+_TEMPLATES = _CompiledTemplates()
 
 
 def configure(workspace, **tables):
@@ -94,6 +111,7 @@ def serving(workspace, port=0):
         proxy_headers=False,
         timeout_keep_alive=900,
     )
+    site.templates._environment.bytecode_cache = _TEMPLATES
     running = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", port)) as listener:
         server = Server(workspace, f"http://127.0.0.1:{listener.getsockname()[1]}")
