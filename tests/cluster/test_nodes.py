@@ -114,7 +114,9 @@ def test_searches_go_on_through_a_rebuild_and_the_old_index_goes_later(
     cluster_workspace.sync()
     kept = indexes_of(other_node)
     assert (len(kept), kept & old) == (2, set())
-    assert servers().ask("GET", f"/{','.join(kept)}/_count")["count"] == other_node.status().documents == 2
+    # The records of the lexicon have no key.
+    entries = servers().ask("POST", f"/{','.join(kept)}/_count", {"query": {"exists": {"field": "key"}}})
+    assert entries["count"] == other_node.status().documents == 2
 
 
 def test_a_lost_index_is_rebuilt_from_the_catalog(cluster_workspace, other_node, folder):
