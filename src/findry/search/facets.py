@@ -61,7 +61,7 @@ class _Counter:
         self._view, self._visible, self._matching = view, view.visible, matching
         self._reader, self._scope = matching.snapshot.documents, view.visible.scope
         matching.look_ahead()
-        sample = self._reader.start(partial(self._visible.newest, matching.clause, EXACT_TOTALS))
+        sample = self._reader.start(partial(self._reader.newest, matching.clause, EXACT_TOTALS, self._scope))
         self._types = self._reader.start(partial(_types, self._visible))
         self._has_fields = self._reader.start(partial(_has_fields, self._visible))
         self._is_exact = matching.own_count <= EXACT_TOTALS
@@ -72,7 +72,8 @@ class _Counter:
             self._scope = self._scope._replace(among=list(self._labels))
             self.total = len(set(labels))
         else:
-            self._clause, self._rows, self.total = matching.clause, np.sort(sample()), matching.own_count
+            self._clause, self.total = matching.clause, matching.own_count
+            self._rows = self._visible.rows_of(np.sort(sample()))
         self._columns = self._visible.collection.columns.take(self._rows)
         self._start = narrowed(matching.query.text, "")
 
