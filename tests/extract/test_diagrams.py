@@ -83,9 +83,12 @@ def test_xps_pages_are_read_in_order():
     [
         ("a.3mf", zipped({"[Content_Types].xml": "", "_rels/.rels": "<a/>", "3D/3dmodel.model": "<model/>"})),
         ("a.odb", zipped({"mimetype": "application/vnd.oasis.opendocument.base", "content.xml": "<a/>"})),
+        ("a.idml", zipped({"mimetype": "application/vnd.adobe.indesign-idml-package", "designmap.xml": "<a/>"})),
+        ("a.ora", zipped({"mimetype": "image/openraster", "stack.xml": "<a/>"})),
+        ("a.sketch", zipped({"document.json": "{}", "meta.json": "{}", "user.json": "{}"})),
         ("a.vsd", msg_file({"VisioDocument": b"x"})),
     ],
-    ids=["3mf", "odb", "vsd"],
+    ids=["3mf", "odb", "idml", "ora", "sketch", "vsd"],
 )
 def test_a_document_with_no_reader_stays_one_and_says_so(name, data):
     document = read_one(name, data)

@@ -12,6 +12,9 @@ _XML = (b"<?xml", b"\xef\xbb\xbf<?xml", b"<office:")
 _CONTAINERS = (_ZIP, _COMPOUND, *_XML)
 _OPEN_DOCUMENT = re.compile(rb"application/vnd\.(?:oasis\.opendocument|sun\.xml)\.([a-z]+)")
 _FLAT = re.compile(rb"<office:document\s[^>]*?office:mimetype=.application/vnd\.oasis\.opendocument\.([a-z]+)")
+# InDesign, Krita and others declare their type as OpenDocument does. A signature container holds whole files.
+_OTHER_PACKAGE = re.compile(rb"(?:application|image)/(?!vnd\.etsi\.asic|epub|zip)")
+_SKETCH_PARTS = {"document.json", "meta.json", "user.json"}
 _APPLICATIONS = {
     b"text": "odt",
     b"spreadsheet": "ods",
@@ -75,8 +78,13 @@ def _identify_zip(stream: BinaryIO) -> str:
             return "epub"
         if "mimetype" in names or "content.xml" in names:
             with archive.open("mimetype" if "mimetype" in names else "META-INF/manifest.xml") as declaration:
-                if declared := _OPEN_DOCUMENT.search(declaration.read(4096)):
-                    return _application(declared) or "unread"
+                declared = declaration.read(4096)
+            if open_document := _OPEN_DOCUMENT.search(declared):
+                return _application(open_document) or "unread"
+            if _OTHER_PACKAGE.match(declared):
+                return "unread"
+        if names >= _SKETCH_PARTS:
+            return "unread"
     return "iwork" if _is_iwork(names) else ""
 
 
