@@ -60,6 +60,11 @@ def test_front_matter_is_metadata(front):
     assert document.fields == {"team": ["People"]}
 
 
+def test_settings_for_a_site_generator_are_no_fields():
+    document = read_one("a.md", "---\nhide: [toc]\nlayout: page\nsidebar_position: 2\nteam: People\n---\nText")
+    assert (document.fields, document.text) == ({"team": ["People"]}, "Text")
+
+
 def test_text_between_two_rules_is_not_lost_as_front_matter():
     assert read_one("a.md", "---\nJust words.\n\n---\nMore").text == "Just words.\nMore"
 

@@ -12,6 +12,11 @@ Settings = dict[str, list[str]]
 _FRONT_MATTER = re.compile(
     r"\s*+(-{3,}+|\+\+\+)[ \t]*\r?\n(.{0,20000}?\n)(?:\1|-{3,}|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL
 )
+# These tell a site generator how to show the page, and say nothing about it.
+_PRESENTATION = re.compile(
+    r"(?:hide|toc|sticky)(?:[_-]\w+)?|layout|template|theme|icon|comments|search|sidebar|sidenav|weight"
+    r"|(?:nav|menu|sidebar)_(?:order|position|weight|exclude)|has_(?:children|toc)|no_list"
+)
 
 
 def split_front_matter(source: str) -> tuple[Settings, str]:
@@ -27,7 +32,8 @@ def describe_from(settings: Settings, document: Document) -> None:
         metadata = sort_metadata((name, value) for name, values in settings.items() for value in values)
         describe(document, metadata)
         document.title = next(iter(metadata["title"]), document.title)
-        document.fields = {name: values for name, values in settings.items() if values and not meaning_of(name)}
+        own = (name for name in settings if not meaning_of(name) and not _PRESENTATION.fullmatch(name))
+        document.fields = {name: settings[name] for name in own if settings[name]}
 
 
 def _settings(fence: str, source: str) -> Settings:
