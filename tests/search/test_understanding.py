@@ -241,3 +241,11 @@ def test_an_everyday_word_finds_the_handbook_s_own_word_for_it(folder, workspace
     results = workspace.search("vacation")
     assert (ids(results), results.also) == (["a.md"], ["annual leave"])
     assert workspace.search('"vacation"').total == 0
+
+
+def test_one_broken_file_does_not_make_a_variant_of_a_common_word(folder, workspace):
+    folder.write_records("notes.jsonl", [{"id": str(n), "text": f"harbour dues, note {n}"} for n in range(60)])
+    folder.write("broken.txt", "har bour checklist")
+    folder.write("apart.txt", "a check list")
+    workspace.index(folder)
+    assert workspace.search("harbour checklist").also == ["check list"]

@@ -17,6 +17,7 @@ from findry.text.words import form, is_unspaced
 _MOST_COMPOUNDS, _LISTED_COMPOUNDS = 12, 100
 # A compound is about more than one of its parts, and its parts may stand far apart.
 _COMPOUND_SHARE = 0.6
+_STRAY_SHARE = 0.02
 _LARGE_SHARE, _RAREST_WORDS = 0.1, 100
 
 
@@ -24,7 +25,7 @@ def other_forms(visible: Visible, query: Query) -> Iterator[Alternative]:
     variants = dict.fromkeys([*word_variants(query), *number_variants(query)])
     held = [each for each in variants if each.words != tuple(map(form, each.typed)) and _may_be_held(visible, each)]
     for variant, holders in zip(held, visible.counts([_clause(visible, each) for each in held]), strict=True):
-        if holders:
+        if holders and not _is_stray_split(visible, variant, holders):
             yield Alternative(variant.typed, " ".join(variant.words), holders=holders)
     words = (word for word in dict.fromkeys(query.keywords) if word.isalpha() and not is_unspaced(word))
     for found in visible.each(partial(_compounds, visible), (w for w in words if len(w) >= compounds.SHORTEST_PART)):
@@ -40,6 +41,12 @@ def languages_of(visible: Visible) -> dict[str, int]:
         return {language: holders for language, holders in zip(languages, counts, strict=True) if holders}
 
     return remembered(visible, "languages", count)
+
+
+def _is_stray_split(visible: Visible, variant: Variant, holders: int) -> bool:
+    """Tell a word that a few badly read files have in two pieces, and far more have whole."""
+    is_split = len(variant.typed) < len(variant.words) and variant.typed[0].isalpha()
+    return is_split and holders < _STRAY_SHARE * visible.statistics.holders(variant.typed)[0]
 
 
 def _may_be_held(visible: Visible, variant: Variant) -> bool:
