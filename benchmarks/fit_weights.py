@@ -25,7 +25,7 @@ WORDS = """
     fields repetition keyness passage opening description quoted exact_words coverage all_words feedback
     label_name page_name anchor_name whole_label whole_anchor partial_heading phrase proximity
     whole_identifier same_case in_degree length signpost
-    shelved unfetched machine_file commit chatter period dated superseded recency
+    shelved unfetched machine_file commit chatter picture period dated superseded recency
     """.split()  # noqa: SIM905
 MEANING = ["meaning", "mean_meaning", "outline_meaning"]
 RERANKER = 8
@@ -35,7 +35,7 @@ RERANKER = 8
 FLOORS = {
     "passage": 2, "proximity": 1, "coverage": 1, "all_words": 0.8, "quoted": 1, "whole_identifier": 2, "signpost": 5.5,
     "shelved": 4.5, "machine_file": 4.5, "commit": 2, "unfetched": 1, "period": 1.5, "recency": 0.6,
-    "chatter": 5, "meaning": 4, "page_name": 3, "label_name": 2, "opening": 1.5,
+    "chatter": 5, "picture": 4, "meaning": 4, "page_name": 3, "label_name": 2, "opening": 1.5,
 }  # fmt: skip
 CLASS_FLOORS = {fusion.LOOKUP: FLOORS | {"coverage": 1.8, "all_words": 2, "label_name": 0}, fusion.QUESTION: FLOORS}
 PULL_TO_ZERO, PULL_TOGETHER = 0.005, 0.008

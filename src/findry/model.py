@@ -76,7 +76,7 @@ class Figure(Struct, array_like=True, frozen=True, gc=False):
     caption: str
 
 
-Genre = Literal["prose", "code", "configuration", "data", "lock", "generated", "vendored", "commit", "chat"]
+Genre = Literal["prose", "code", "configuration", "data", "lock", "generated", "vendored", "commit", "chat", "picture"]
 """`prose` is whatever people write for people, sheets, mail and records included. `data` is JSON, XML and logs."""
 
 

@@ -37,6 +37,8 @@ def day(seconds):
         ("closure.pdf", "", ["Quay closure", "Reasons for the closure"], "Quay closure"),
         ("checklists for mooring tankers.pdf", "", ["Checklists"], ""),
         ("checklists for mooring tankers.pdf", "Checklists", ["Checklists"], ""),
+        ("buying-harbour-cranes.pdf", "HEAVY", ["A GUIDE TO", "HEAVY", "LIFTING"], ""),
+        ("scan7.pdf", "HEAVY", ["A GUIDE TO", "HEAVY", "LIFTING"], "HEAVY"),
         ("a.pdf", "The <em>new</em> R&amp;D plan", [], "The new R&D plan"),
     ],
 )
@@ -48,6 +50,23 @@ def test_a_title_is_chosen_on_evidence(name, stated, headings, title):
     document = draft.finish()
     document.name, document.type, document.title = name, "pdf", stated
     assert choose_title(document) == title
+
+
+@pytest.mark.parametrize(("first", "title"), [("Title", ""), ("Quay Works", "Quay Works")])
+def test_only_its_first_slide_names_a_deck(first, title):
+    draft = Draft()
+    for number, heading in enumerate([first, "Fire exits"], 1):
+        draft.move_to(f"slide {number}")
+        draft.add_heading(heading)
+    document = draft.finish()
+    document.name, document.type = "monthly-meeting.pptx", "pptx"
+    assert choose_title(document) == title
+
+
+def test_a_number_is_no_author():
+    draft = Draft()
+    draft.describe(authors="0000042; Ann Lee", editor="4711-02")
+    assert [each.name for each in draft.finish().people] == ["Ann Lee"]
 
 
 @pytest.mark.parametrize(
@@ -131,6 +150,9 @@ def test_the_time_of_a_migration_gives_way_to_better_evidence(path, source, date
         ("site.min.js", "a=1", "generated"),
         ("node_modules/left/README.md", "Text", "vendored"),
         ("third_party/zlib/zip.c", "int a;", "vendored"),
+        ("fonts/cache.lst", "%Fonts\n" + "FamilyName:Harbour Sans\nWeight:300\n" * 5, "generated"),
+        ("visitors.lst", "Name: Ann Lee\nhttps://example.org/ann\n" * 8, "prose"),
+        ("logo.svg", "<svg><text>Harbour</text></svg>", "picture"),
         ("rates.json", '{"a": 1}', "data"),
     ],
 )

@@ -17,7 +17,7 @@ def describe(document: Document, key: str, changed: int | None) -> None:
     if is_file or document.type == "commit":
         document.genre = genre_of(document, path)
     # A version number in a program's path is no date.
-    if is_file and document.genre in ("prose", "data"):
+    if is_file and document.genre in ("prose", "data", "picture"):
         date_document(document, path, changed)
     elif document.date is None:
         document.date = changed

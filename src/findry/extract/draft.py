@@ -15,8 +15,8 @@ from findry.text.blocks import ROWS, blocks_of
 
 # What programs write where nobody has filled in a name or a title.
 _NOBODY = re.compile(
-    r"\W*|unknown( author)?|\(?anonymous\)?|author|admin(istrator)?|owner|root|guest|openpyxl|python-\w+|apache poi"
-    r"|((microsoft )?office |windows )?user\d*",
+    r"[\W\d_]*|unknown( author)?|\(?anonymous\)?|author|admin(istrator)?|owner|root|guest"
+    r"|openpyxl|python-\w+|apache poi|((microsoft )?office |windows )?user\d*",
     re.IGNORECASE,
 )
 _BLANK_START = re.compile(r"\A\s*\n")

@@ -43,6 +43,11 @@ _SAYS_GENERATED = re.compile(
 )
 _TEMPLATE = re.compile(r"(?:^|/)_(?:includes|layouts)/.*\.html$|\.(?:tmpl|tpl|njk|j2|jinja2?|liquid|hbs|erb|ejs)$")
 _JSON = re.compile(r'\[?\s*\{\s*"')
+_NAMED_VALUE = re.compile(r"\s*[A-Za-z][\w.-]*(?::[^\s/]| ?=)")
+_FEW_VALUES = 5
+_SCREEN_PICTURES = ("png", "gif", "bmp", "webp", "avif", "svg")
+# With text, such a picture is most often a scan or a photograph of a paper.
+_PHOTOGRAPHS = ("jpeg", "heic")
 _LOG = re.compile(r"\.log(?:\.\d+)?$")
 
 
@@ -55,6 +60,8 @@ def genre_of(document: Document, path: str) -> Genre:
     path = path.lower()
     if _DEPENDENCIES.search(path):
         return "vendored"
+    if document.type in _SCREEN_PICTURES or (document.type in _PHOTOGRAPHS and not document.text):
+        return "picture"
     if document.type not in ("code", "text", "json", "xml", "html", "file") and document.text:
         return "prose"
     genre = _by_name(document, path)
@@ -82,5 +89,13 @@ def _by_name(document: Document, path: str) -> Genre:
         return "code" if _CONFIGURATION_LANGUAGES.isdisjoint(document.fields.get("language", ())) else "configuration"
     if document.text.startswith("#!"):
         return "code"
+    if document.type == "text" and not name.endswith(".txt") and _lists_values(document.text):
+        return "generated"
     is_data = document.type in ("json", "xml") or _LOG.search(name) or _JSON.match(document.text)
     return "data" if is_data else "prose"
+
+
+def _lists_values(text: str) -> bool:
+    """Tell a program's cache or state, whose lines are mostly `name:value` or `name=value`."""
+    lines = text[:_HEAD_CHARACTERS].splitlines()
+    return sum(map(bool, map(_NAMED_VALUE.match, lines))) > max(len(lines) / 2, _FEW_VALUES)

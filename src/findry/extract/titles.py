@@ -47,6 +47,7 @@ _LETTERHEAD = re.compile(
     r"|(the )?(department|ministry|university|office|city|county|state) of [\w ,&]{1,40}",
     re.IGNORECASE,
 )
+_LATER_SLIDE = re.compile(r"slide (?!1$)\d+")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -72,6 +73,8 @@ def choose_title(document: Document) -> str:
         return stated
     if _LETTERHEAD.fullmatch(stated) and (heading or name):
         return heading
+    if len(name) > 2 and _is_fragment(document, stated):
+        return ""
     if opening.startswith(f"{stated.casefold()}\n"):
         return _cover_title(document, stated, name)
     if not heading or stated.casefold() in opening[:_OPENING_CHARACTERS]:
@@ -90,10 +93,12 @@ def is_placeholder(value: str) -> bool:
 def _opening_heading(document: Document, name: set[str]) -> str:
     """Return the heading that names the whole document, and not only its first section or its publisher."""
     blocks = document.blocks
+    later_slides = (each.start for each in document.sections[:_OPENING_BLOCKS] if _LATER_SLIDE.fullmatch(each.place))
+    end = min(next(later_slides, _OPENING_CHARACTERS), _OPENING_CHARACTERS)
     headings = [
         (block.level, heading)
         for index, block in enumerate(islice(blocks, _OPENING_BLOCKS))
-        if block.kind == "heading" and block.start < _OPENING_CHARACTERS
+        if block.kind == "heading" and block.start < end
         if len(heading := _cleaned(text_of(document, blocks, index))) <= _HEADING_CHARACTERS
         if not _PLACEHOLDER.fullmatch(heading)
     ]
@@ -111,6 +116,16 @@ def _opening_heading(document: Document, name: set[str]) -> str:
         return first if document.type in _TYPED_TITLES else _cover_title(document, first, name)
     # A name that says nothing, such as scan0012.pdf, is worse than any heading.
     return next((each for _, each in headings if _agree(_topic(each), name)), "" if name else first)
+
+
+def _is_fragment(document: Document, title: str) -> bool:
+    """Tell whether it is only the largest word of a cover's title, which goes on in the lines above and below it."""
+    blocks = document.blocks
+    return (title.isascii() and title.isalpha()) and any(
+        text_of(document, blocks, index) == title
+        and all(each.kind == "heading" for each in blocks[index - 1 : index + 2])
+        for index in range(1, min(len(blocks) - 1, _OPENING_BLOCKS))
+    )
 
 
 def _cover_title(document: Document, heading: str, name: set[str]) -> str:

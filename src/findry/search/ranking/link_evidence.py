@@ -20,6 +20,9 @@ _GENRE_WORDS = {
     "lock": frozenset(["lockfile", "vendored", "generated"]),
     "commit": frozenset(["commit", "commits", "committed", "merged", "reverted"]),
     "chat": frozenset(["conversation", "discussed", "said", "mentioned", "posted"]),
+    "picture": frozenset(
+        "chart diagram figure flowchart gif icon image jpeg jpg logo map photo picture png scan screenshot svg".split()  # noqa: SIM905
+    ),
 }
 
 
@@ -121,6 +124,12 @@ def commit(c: Candidates) -> Floats:
 def chatter(c: Candidates) -> Floats:
     """It is a conversation in a chat, and the query does not ask for one."""
     return _of_genres(c, "chat")
+
+
+@evidence(lower_is_better=True)
+def picture(c: Candidates) -> Floats:
+    """It is a screenshot, drawing or photograph, and the query does not ask for one."""
+    return _of_genres(c, "picture")
 
 
 @evidence(lower_is_better=True)
