@@ -43,7 +43,7 @@ COLUMNS = np.dtype(
         ("is_entry_page", "?"),
         ("is_dynamic", "?"),
         ("is_shelved", "?"),
-        ("has_headings", "?"),
+        ("twin_key", "u4"),
         ("out_links", "i4"),
         *duplicates.SIGNATURE,
     ]
@@ -104,7 +104,7 @@ def _record(document: Document, source_id: int, item_id: int, analyzed: Analyzed
         fingerprint(host) if host else source_id,
         NO_DATE if document.date is None else document.date,
         (document.period.start // DAY, document.period.end // DAY) if document.period else (0, 0),
-        _series(document, source_id, place),
+        _series(document, source_id, place, path),
         GENRES.index(document.genre),
         document.type.encode()[:8],
         document.language.encode()[:3],
@@ -115,7 +115,7 @@ def _record(document: Document, source_id: int, item_id: int, analyzed: Analyzed
         bool(place) and (path.endswith("/") or not bare or bare.count("/") < path.count("/")),
         bool(arguments),
         _SHELVED.search(path) is not None,
-        any(section.heading for section in document.sections),
+        0 if arguments or document.segment else _twin_key(place, item_id if document.embedded else -source_id),
         len(document.links) + len(document.cites),
         *duplicates.signature(document, path, analyzed),
     )
@@ -135,12 +135,18 @@ def _published_as(document: Document) -> tuple[int, ...]:
     return (*(url_address(root + quote(each)) for each in paths), 0, 0)[:3]
 
 
-def _series(document: Document, source_id: int, place: str) -> int:
-    """Return a key that the issues of one report, newsletter or meeting share: their path without its dates."""
-    if not document.period or not place:
+def _twin_key(place: str, holder: int) -> int:
+    """Return a key that the formats of one file share: its path without the ending."""
+    stem, _, ending = place.rpartition(".")
+    return fingerprint(f"{holder} {stem}") % 2**32 if stem and "/" not in ending else 0
+
+
+def _series(document: Document, source_id: int, place: str, path: str) -> int:
+    """Return a key that the issues of a report, or the versions of a file, share: their path without its numbers."""
+    if not place or not (document.period or duplicates.version_in(path)):
         return 0
     words = (word for word in _LETTERS.findall(place.rpartition(".")[0].lower()) if word not in _DATE_WORDS)
-    return fingerprint(f"{source_id} {''.join(words)}")
+    return fingerprint(f"{source_id} {'' if document.period else '#'}{''.join(words)}")
 
 
 def location_words(document: Document) -> str:

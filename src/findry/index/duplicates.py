@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest, xxh32_intdigest
 
-from findry.index.arrays import Ints, Mask, fingerprint
+from findry.index.arrays import Floats, Ints, Mask, fingerprint, spans
 from findry.model import Document
 from findry.text.text_batch import AnalyzedText
 
@@ -28,6 +28,9 @@ SIGNATURE = [
 ]
 
 _RESEMBLANCE = 0.7
+# Readers of two formats differ in notes, headers and the order of columns.
+_TWINS_RESEMBLANCE = 0.5
+_MOST_FORMATS = 6
 _SHORTEST_WORDS = 20
 _SKETCHED_BYTES = 160_000
 _LETTERS = 0xFFFF
@@ -43,6 +46,9 @@ _REVISION_MARK = re.compile(
     r"|backup|bak|updated|revised|print|printable)\b|\(\d\)"
 )
 _REVISION_NUMBER = re.compile(r"\b(?:v|ver|version|rev|revision)[ .]?(\d{1,4})(?:\.(\d{1,3}))?")
+_VERSION = re.compile(
+    r"(?<![^\W_])(?<!\.)(?:(?:v|version|rev)[ _-]?|(?=\d+\.\d))(\d{1,2})(?:\.(\d{1,3}))?(?!\d)", re.IGNORECASE
+)
 
 
 def signature(document: Document, path: str, analyzed: AnalyzedText) -> tuple[Any, ...]:
@@ -63,7 +69,7 @@ def signature(document: Document, path: str, analyzed: AnalyzedText) -> tuple[An
         exact,
         _without_revision(document.title),
         _without_revision(name.rpartition(".")[0] or name) if name and document.type != "record" else 0,
-        _revision(called),
+        _revision(called) or version_in(path),
         xxh32_intdigest(analyzed.stems.text.translate(None, _NOT_DIGITS)),
         _prose(analyzed, with_names=not is_marked),
         0,
@@ -91,7 +97,18 @@ def _without_revision(name: str) -> int:
 def _revision(name: str) -> float:
     """Read the number in a name such as `policy-v3`. It says more than a date that copying may have changed."""
     match = _REVISION_NUMBER.search(name)
-    return int(match[1]) + int(match[2] or 0) / 1000 if match else 0
+    return _number(*match.groups()) if match else 0
+
+
+@lru_cache(maxsize=16)
+def version_in(path: str) -> float:
+    """Read the last version number in a path such as `guide/v2/intro.md` or `template-1.2.xlsx`, or return 0."""
+    found = _VERSION.findall(path)
+    return _number(*found[-1]) if found else 0
+
+
+def _number(major: str, minor: str | None) -> float:
+    return int(major) + int(minor or 0) / 1000
 
 
 def sketches_of(documents: Sequence[Document], analyzed: Sequence[AnalyzedText]) -> NDArray[np.uint16]:
@@ -130,12 +147,35 @@ def equal_pairs(keys: NDArray[Any], usable: Mask) -> tuple[Ints, Ints]:
 
 
 def near_pairs(columns: NDArray[np.void], eligible: Mask) -> tuple[Ints, Ints]:
-    """Find pairs that are revisions of one document, not two documents filled in on one form."""
+    """Find pairs that are revisions or formats of one document, not two documents filled in on one form."""
     comparable = eligible & (columns["prose"] > 0)
     titles, names = columns["title_key"], columns["name_key"]
     namesakes = np.unique(np.concatenate([*equal_pairs(titles, comparable), *equal_pairs(names, comparable)]))
-    left, right = _revisions(columns[namesakes]) if len(namesakes) else (namesakes, namesakes)
+    if not len(namesakes):
+        return namesakes, namesakes
+    columns = columns[namesakes]
+    left, right = map(np.concatenate, zip(_revisions(columns), _twins(columns), strict=True))
     return namesakes[left], namesakes[right]
+
+
+def resemblance(one: NDArray[np.void], other: NDArray[np.void]) -> Floats:
+    """Estimate the share of their text that the documents of each pair have in common."""
+    return (one["sketch"] == other["sketch"]).mean(axis=1)  # type: ignore[no-any-return]
+
+
+def _twins(columns: NDArray[np.void]) -> tuple[Ints, Ints]:
+    """Pair the files of one folder that differ in their endings and little else, whatever their titles."""
+    if (columns["type"] == columns["type"][0]).all():
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    keys = columns["twin_key"]
+    order = np.flatnonzero(keys)[np.argsort(keys[keys != 0], kind="stable")]
+    # Not only neighbours, since a file with other content may lie between two twins.
+    starts, ends = np.arange(1, len(order) + 1), keys[order].searchsorted(keys[order], "right")
+    later, firsts = spans(starts, np.minimum(ends, starts + _MOST_FORMATS))
+    left, right = order[firsts], order[later]
+    one, other = columns[left], columns[right]
+    keep = (one["type"] != other["type"]) & (resemblance(one, other) >= _TWINS_RESEMBLANCE)
+    return left[keep], right[keep]
 
 
 def _revisions(columns: NDArray[np.void]) -> tuple[Ints, Ints]:
@@ -158,7 +198,7 @@ def _revisions(columns: NDArray[np.void]) -> tuple[Ints, Ints]:
     filled_in = (names != other_names) & (names > 0) & (other_names > 0) & (change <= _NAME_PARTICLES)
     # A copy that was put away under the same name is an earlier state of the other.
     filled_in &= one["is_shelved"] == other["is_shelved"]
-    similar = (sketches[left] == sketches[right]).mean(axis=1) >= _RESEMBLANCE
+    similar = resemblance(one, other) >= _RESEMBLANCE
     same_title = one["title_key"] == other["title_key"]
     related = np.where(same_title, same_name | reworded, same_name & (untitled[left] | untitled[right]))
     keep = similar & related & ~filled_in

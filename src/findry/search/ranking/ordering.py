@@ -54,7 +54,7 @@ def order(c: Candidates, scores: Floats, groups: Ints, *, spread: bool) -> Order
     names = np.concatenate([np.where(c.columns["address"] != 0, c.columns["address"], c.columns["exact"]), c.bare])
     ranked = np.lexsort([names, -dates, -scores.round(5)])
     best = ranked[_first_places(groups[ranked])[groups[ranked]] == np.arange(c.size)]
-    leaders = _favourites(c, groups, dates)[groups[best]] if len(best) < c.size else best
+    leaders = _best_formats(c, _favourites(c, groups, dates)[groups[best]], best) if len(best) < c.size else best
     is_mail = c.padded(c.collection.messages[c.rows] >= 0) > 0
     leaders, totals = np.where(is_mail[best], best, leaders), scores[best]
     if spread and (c.columns["site"] != c.columns["site"][:1]).any():
@@ -91,6 +91,15 @@ def _favourites(c: Candidates, groups: Ints, dates: Floats) -> Ints:
     ]
     preferred = np.lexsort(preferences[::-1])
     return preferred[_first_places(groups[preferred])]
+
+
+def _best_formats(c: Candidates, favourites: Ints, best: Ints) -> Ints:
+    """Let a group's best match stand for it if the favourite is the same file in another format."""
+    differing = np.flatnonzero(favourites != best)
+    one, other = c.columns[favourites[differing]], c.columns[best[differing]]
+    twins = differing[(one["twin_key"] == other["twin_key"]) & (one["twin_key"] != 0) & (one["type"] != other["type"])]
+    favourites[twins] = best[twins]
+    return favourites
 
 
 def _crowding(c: Candidates, leaders: Ints) -> Floats:

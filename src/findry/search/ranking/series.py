@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from findry.index.arrays import Floats, Ints, Lookup
+from findry.index.arrays import Floats, Ints, Lookup, Mask
 from findry.index.columns import NO_DATE, Columns
+from findry.index.duplicates import resemblance
 from findry.index.engines.protocol import AllOf, DateRange
 from findry.search.ranking.matching import Matching
 from findry.text.periods import DAY
@@ -11,6 +12,7 @@ from findry.text.times import Time
 
 _ONLY_DATED, _CONTAINS = 0.4, 0.3
 _MEMBERS_ADDED = 2
+_SHARED_BY_VERSIONS = 0.25
 
 
 def period_fit(columns: Columns, time: Time) -> Floats:
@@ -45,6 +47,18 @@ def preference(columns: Columns, time: Time | None) -> Floats:
     return 1e7 * period_fit(columns, time) + np.where(too_late, -ends, ends) * time.wants_latest  # type: ignore[no-any-return]
 
 
+def earlier_versions(columns: Columns, coverage: Floats) -> Mask:
+    """Mark those for which the highest version in their series has as much of the query, and much of the same text.
+
+    The notes on two releases are named like versions, but share little.
+    """
+    order = np.lexsort([columns["address"], columns["revision"], columns["series"]])
+    highest = order[columns["series"][order].searchsorted(columns["series"], "right") - 1]
+    is_lower = (columns["revision"] > 0) & (columns["revision"] < columns["revision"][highest])
+    is_lower &= coverage.round(3) <= coverage[highest].round(3)
+    return is_lower & (resemblance(columns, columns[highest]) >= _SHARED_BY_VERSIONS)
+
+
 def timely_matches(matching: Matching, rows: Ints, depth: int) -> Ints:
     """Return further matches for a query about a time, which their words alone might leave out.
 
@@ -62,7 +76,7 @@ def timely_matches(matching: Matching, rows: Ints, depth: int) -> Ints:
         found.append(visible.rows_of(matching.snapshot.documents.newest(whole, depth, visible.scope)))
 
     def by_series() -> Lookup:
-        members = np.flatnonzero(columns["series"])
+        members = np.flatnonzero((columns["series"] != 0) & (columns["period"][:, 1] != 0))
         return Lookup.of(columns["series"][members], members)
 
     members, series = matching.snapshot.remember("series", by_series).find(np.unique(columns["series"][rows]))

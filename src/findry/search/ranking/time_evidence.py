@@ -8,7 +8,7 @@ from findry.index.arrays import Floats, Mask
 from findry.search.ranking.candidates import Candidates
 from findry.search.ranking.evidence import evidence
 from findry.search.ranking.name_evidence import page_name
-from findry.search.ranking.series import period_fit, preference
+from findry.search.ranking.series import earlier_versions, period_fit, preference
 from findry.search.ranking.terms import best_of
 from findry.search.ranking.text_evidence import fields, own_coverage
 from findry.text.periods import DAY
@@ -44,12 +44,17 @@ def _behind(c: Candidates) -> Mask:
         return np.zeros(c.size, bool)
     _, series = np.unique(c.columns["series"], return_inverse=True)
     wanted = preference(c.columns, c.query.time) + 1e6
-    return c.padded((c.columns["series"] != 0) & (wanted < best_of(series, wanted, len(series))[series])) > 0
+    is_member, has_period = c.columns["series"] != 0, _has_period(c)[: len(series)]
+    behind = is_member & has_period & (wanted < best_of(series, wanted, len(series))[series])
+    # A number in the query may well be that of the version that is wanted.
+    if len(versions := np.flatnonzero(is_member & ~has_period)) > 1 and not any(map(str.isdigit, c.query.text)):
+        behind[versions] = earlier_versions(c.columns[versions], c.shared(own_coverage)[versions])
+    return c.padded(behind) > 0
 
 
 @evidence(lower_is_better=True)
 def superseded(c: Candidates) -> Floats:
-    """Another member of its series matches too, and is newer or nearer to the time that the query asks for."""
+    """Another member of its series matches too, and is newer, a later version, or nearer to the time asked for."""
     return c.shared(_behind).astype(float)
 
 
@@ -60,7 +65,7 @@ def series_lift(c: Candidates, scores: Floats) -> Floats:
     """
     _, series = np.unique(c.columns["series"], return_inverse=True)
     own, covered = scores[: len(series)] - scores.min(initial=0), own_coverage(c)[: len(series)]
-    is_right = (c.columns["series"] != 0) & ~c.shared(_behind)[: len(series)]
+    is_right = (c.columns["series"] != 0) & (_has_period(c) & ~c.shared(_behind))[: len(series)]
     is_right &= covered >= best_of(series, covered, len(series))[series] - _SERIES_COVERAGE
     lifts = best_of(series, own, len(series))[series] - best_of(series, own * is_right, len(series))[series]
     return c.padded((lifts + _SERIES_MARGIN) * (is_right & (lifts > 0)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from findry.index.arrays import Ints, Lookup, components
 from findry.index.columns import Columns
-from findry.index.duplicates import equal_pairs, near_pairs
+from findry.index.duplicates import equal_pairs, near_pairs, resemblance
 from findry.index.lru import LruCache
 from findry.index.threads import find_threads
 from findry.search.visibility.memory import remembered
@@ -44,7 +44,7 @@ def _canonical_pairs(columns: Columns) -> tuple[Ints, Ints]:
     declared = np.where(columns["canonical"] != 0, columns["canonical"], columns["address"])
     left, right = equal_pairs(declared, declared != 0)
     one, other = columns[left], columns[right]
-    similar = (one["sketch"] == other["sketch"]).mean(axis=1) >= 0.5
+    similar = resemblance(one, other) >= 0.5
     alike = (one["title_key"] == other["title_key"]) | (similar & (one["prose"] > 0))
     return left[alike], right[alike]
 
