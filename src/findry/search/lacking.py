@@ -30,5 +30,6 @@ def lacking_words(c: Candidates, groups: Ints) -> dict[str, Mask]:
     for word, has_it in holders_of_words(c).items():
         if time and time.is_dating(word):
             has_it |= period_fit(c.columns, time) > 0
+        has_it |= c.of_kind.get(word, False)
         lacking[word] = (np.arange(c.size) < len(c.rows)) & ~np.isin(groups, groups[: len(c.rows)][has_it])
     return lacking

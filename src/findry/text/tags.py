@@ -17,6 +17,7 @@ _FAMILIES = {
     "word": ("doc", "docx", "odt", "rtf", "pages", "gdoc"),
     "spreadsheet": ("xls", "xlsx", "xlsb", "ods", "numbers", "gsheet", "csv", "tsv"),
     "presentation": ("ppt", "pptx", "odp", "keynote", "gslides"),
+    "picture": ("png", "jpeg", "gif", "bmp", "webp", "heic", "avif", "tiff", "svg"),
     "visio": ("vsdx", "vdx", "vsd"),
     "key": ("keynote",),
     "one": ("onenote",),

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from propcache.api import cached_property
 
 from findry import limits
-from findry.index.arrays import Floats, Ints, Lookup
+from findry.index.arrays import Floats, Ints, Lookup, Mask
 from findry.index.columns import NO_DATE, Columns
-from findry.index.engines.protocol import NOTHING, AllOf, AnyOf, Term, any_of
+from findry.index.engines.protocol import NOTHING, AllOf, AnyOf, Clause, Term, any_of
 from findry.index.term_vectors import unpack_vector
 from findry.search.ranking.matching import Matching
 from findry.search.ranking.series import timely_matches
@@ -19,9 +19,11 @@ from findry.search.ranking.terms import Terms, firsts_of_runs, keyword_rarities
 from findry.search.ranking.texts import Texts
 from findry.search.visibility.folding import groups
 from findry.search.visibility.stored import Stored
+from findry.text.kinds import Kind, kinds_in
 
 T = TypeVar("T")
 MANY_MATCHES = 10_000
+_USUAL_KIND = 0.9
 
 
 class Candidates:
@@ -32,6 +34,7 @@ class Candidates:
         self.snapshot, self.collection, self.stored = matching.snapshot, matching.visible.collection, stored
         self.words = matching.words
         self.terms = Terms(self.query, keyword_rarities(self.query, self.visible.statistics), self.snapshot.languages)
+        self._kinds = {word: self._kind_clause(kind) for word, kind in kinds_in(self.query).items()}
         self._shared: dict[object, Any] = {}
         depth = max(depth, limits.CANDIDATE_DEPTHS[0])
         matching.look_ahead()
@@ -48,6 +51,24 @@ class Candidates:
         self.size = len(self.rows) + len(self.bare)
         start(partial(stored.term_vectors, self.rows))
         start(self._anchor_vectors)
+        if self._kinds:
+            start(lambda: self.of_kind)
+
+    def _kind_clause(self, kind: Kind) -> Clause:
+        in_path = (self.words.unscored_phrase("url", [each]) for each in kind.codes)
+        return any_of([self.matching.clause_of(kind.condition), *in_path])
+
+    @cached_property
+    def of_kind(self) -> dict[str, Mask]:
+        """By keyword that names a format or language: the documents that are in it."""
+        if not self._kinds:
+            return {}
+        counted = self.snapshot.documents.start(partial(self.visible.counts, list(self._kinds.values())))
+        found = self.visible.each(lambda clause: self.matching.meeting(clause, self.rows), self._kinds.values())
+        # Where nearly everything is in English, "plain English" is about English.
+        usual = _USUAL_KIND * self.visible.statistics.size
+        kinds = zip(self._kinds, found, counted(), strict=True)
+        return {word: np.isin(self.rows, rows) for word, rows, count in kinds if 0 < count < usual}
 
     def _find_linked(self, depth: int) -> Ints:
         [found] = self.snapshot.anchors.top([self.matching.anchor_clause], depth, self.visible.anchor_scope)
@@ -62,7 +83,9 @@ class Candidates:
         # A page that is named by the query must be a candidate even when many others say its words more often.
         named = any_of(self.words.phrase(field, self.query.words) for field in ("title", "headings", "labels"))
         fields = dict.fromkeys([self.words.words("title", self.terms.keywords), named])
-        lists = reader.top([AllOf((each,), required=(match,)) for each in fields if each != NOTHING], depth // 3, scope)
+        clauses = [AllOf((each,), required=(match,)) for each in fields if each != NOTHING]
+        clauses += [AllOf((match,), required=(each,)) for each in self._kinds.values()]
+        lists = reader.top(clauses, depth // 3, scope)
         return [by_words(), *(each.subjects for each in lists)]
 
     def _by_words(self, depth: int) -> Ints:
@@ -77,7 +100,8 @@ class Candidates:
     @cached_property
     def texts(self) -> Texts:
         """Their term vectors. A bare link's is empty."""
-        return Texts([*self.stored.term_vectors(self.rows), *[{}] * len(self.bare)], self.terms)
+        implied = {word: self.padded(marks) for word, marks in self.of_kind.items()}
+        return Texts([*self.stored.term_vectors(self.rows), *[{}] * len(self.bare)], self.terms, implied)
 
     def shared(self, compute: "Callable[[Candidates], T]") -> T:
         """What several kinds of evidence need is computed once."""

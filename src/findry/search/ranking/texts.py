@@ -1,6 +1,6 @@
 """Reading term vectors for one query: its words and phrases in each field, names, and the best passages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,8 +55,16 @@ class Names(NamedTuple):
 class Texts:
     """Several documents' term vectors, read for one query."""
 
-    def __init__(self, vectors: Sequence[TermVector], terms: Terms) -> None:
+    def __init__(
+        self, vectors: Sequence[TermVector], terms: Terms, implied: Mapping[str, Floats] | None = None
+    ) -> None:
+        """`implied` marks, by keyword, the documents that have it in their names and paths without saying it."""
         self.vectors, self.terms = vectors, terms
+        self._implied: Floats | None = None
+        if implied:
+            self._implied = np.zeros((len(vectors), len(terms.numbers)))
+            for word, marks in implied.items():
+                self._implied[:, terms.numbers[terms.ids(word)]] = marks
         self._found: dict[tuple[str, ...], Occurrences] = {}
         self._phrases: dict[Field, Ints] = {}
         self._names: dict[Field, Names] = {}
@@ -90,7 +98,10 @@ class Texts:
     def counts(self, name: str) -> Floats:
         """Return how often each document has each keyword in a field."""
         found, own = self._read(name)
-        return found.counts[own, : len(self.terms.keywords)]
+        counts = found.counts[own]
+        if self._implied is not None and name in ("title", "url"):
+            counts = np.maximum(counts, self._implied)
+        return counts[:, : len(self.terms.keywords)]
 
     def lengths(self, name: str) -> Ints:
         found, own = self._read(name)
@@ -115,7 +126,10 @@ class Texts:
         found, own = self._read(name)
         if found.field not in self._names:
             spans, rarities = found.spans, self.terms.rarities
-            recall = np.minimum(spans.counts / ALTERNATIVE_WEIGHT, 1) @ rarities / (rarities.sum() or 1)
+            counts = spans.counts
+            if self._implied is not None:
+                counts = np.maximum(counts, self._implied[spans.owners % len(self.vectors)])
+            recall = np.minimum(counts / ALTERNATIVE_WEIGHT, 1) @ rarities / (rarities.sum() or 1)
             precision = np.minimum(spans.covered / np.maximum(spans.lengths, 1), 1)
             self._names[found.field] = Names(spans.owners, recall, precision)
         owners, recall, precision = self._names[found.field]
