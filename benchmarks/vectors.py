@@ -33,8 +33,7 @@ def real_vectors(paths):
     found = []
     for path in paths:
         with Workspace(path, create=False) as workspace:
-            (folder,) = matrices_folder(workspace.layout).iterdir()
-            found.append(unit(Matrix.load(folder).codes))
+            found += (unit(Matrix.load(each).codes) for each in matrices_folder(workspace.layout).iterdir())
     return np.concatenate(found)
 
 

@@ -13,10 +13,12 @@ import pytest
 from findry import Workspace
 from findry.access.viewers import OWNER, Viewer
 from findry.errors import Busy, FindryError, UsageError
+from findry.search.meaning import publishing
 from findry.search.meaning.backlog import is_due
-from findry.search.meaning.embedding import forget
+from findry.search.meaning.embedding import forget, prune
+from findry.search.meaning.matrix import Matrix
 from findry.search.meaning.models import ENGLISH_MODEL
-from findry.search.meaning.published import matrices_folder, models_folder
+from findry.search.meaning.published import matrices_folder, models_folder, published_in
 from tests.meaning.support import BABY, TEXTS, add_tickets, configure, nearest, row_of, stored_vectors, vectors_of
 from tests.support.folders import ids
 from tests.support.mail import compose
@@ -46,6 +48,39 @@ def test_only_new_text_is_embedded(embedded, folder):
     assert embedded.embed().passages == 1
     assert vectors_of(embedded).share == 1
     assert set(nearest(embedded, BABY)[:2]) == {"leave.txt", "copies/leave.txt"}
+
+
+def test_a_small_change_to_many_vectors_writes_only_its_own_and_a_purge_leaves_none_behind(
+    embedded, folder, monkeypatch
+):
+    monkeypatch.setattr(publishing, "_LARGE", 1)
+    monkeypatch.setattr(publishing, "_MOST_OUTDATED", 1)
+
+    def sizes():
+        return sorted(len(Matrix.load(each).ids) for each in matrices_folder(embedded.layout).iterdir())
+
+    def answers():
+        vectors, rows = vectors_of(embedded), embedded.view(OWNER).visible.rows[::-1]
+        found = vectors.similarities(vectors.encode(BABY), rows)
+        return nearest(embedded, BABY), vectors.share, found.owners.tolist(), found.similarities.round(4).tolist()
+
+    (folder / "lunch.txt").unlink()
+    embedded.sync()
+    embedded.embed()
+    assert (sizes(), answers()[:2]) == ([0, 3], (["leave.txt", "parking.txt"], 1))
+    folder.write("vpn.txt", "Connect to the office network from home through the tunnel.")
+    folder.write("twins.txt", "Mothers of newborn twins may stay at home for longer.")
+    embedded.sync()
+    embedded.embed()
+    published, beside_a_base = published_in(embedded.catalog), answers()
+    assert sizes() == [2, 3]
+    assert set(beside_a_base[0][:2]) == {"leave.txt", "twins.txt"}
+    embedded.embed()
+    assert published_in(embedded.catalog) == published
+
+    prune(embedded, embedded.view)
+    assert sizes() == [4]
+    assert answers() == beside_a_base
 
 
 def test_vectors_stay_with_their_documents_across_a_sync(embedded, folder):

@@ -104,7 +104,7 @@ def prune(workspace: Store, view: Viewing) -> None:
         ids = ids[view(OWNER).visible.is_indexed(ids)]
         if published:
             model = workspace.layout.local_copy(models_folder(workspace.layout) / str(published.model))
-            publish(workspace, published.model, ids, Encoder(model).dimensions)
+            publish(workspace, published.model, ids, Encoder(model).dimensions, compact=True)
         store.keep_only(ids)
 
 

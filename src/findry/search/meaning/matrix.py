@@ -80,6 +80,12 @@ class Matrix:
             return None
         return Matrix(*arrays)
 
+    def holds(self, ids: Ints, passage_counts: Ints) -> Mask:
+        """Tell which documents have all their vectors here. One that had only its outline may have more now."""
+        is_held: Mask = np.isin(ids, self.ids)
+        is_held[is_held] = np.diff(self.offsets)[self.ids.searchsorted(ids[is_held])] == passage_counts[is_held]
+        return is_held
+
     def passages(self, slots: Ints) -> tuple[Ints, Ints]:
         """Return the passages of some slots, each with the position that asked for it."""
         return spans(self.offsets[slots], self.offsets[slots + 1])

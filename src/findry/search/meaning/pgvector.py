@@ -6,7 +6,7 @@ import numpy as np
 
 from findry.index.arrays import Floats, Ints
 from findry.search.meaning.encoder import Encoder, Vector, unit
-from findry.search.meaning.published import matrices_folder, models_folder, published_in
+from findry.search.meaning.published import KIND, Published, enter, matrices_folder, models_folder, published_in
 from findry.search.meaning.store import VectorStore
 from findry.search.meaning.vectors import Vectors
 from findry.search.visibility.snapshot import Snapshot
@@ -45,6 +45,8 @@ def refill(workspace: Store) -> None:
         encoder = Encoder(workspace.layout.local_copy(models_folder(workspace.layout) / str(published.model)))
         ids = VectorStore(workspace.catalog, published.model).embedded_ids()
         export(workspace.catalog, published.model, ids, encoder.dimensions)
+        # The base that it had as files stays behind.
+        enter(workspace.catalog, KIND, Published(published.model, published.matrix))
 
 
 def copy_to_files(workspace: Store, layout: Layout) -> None:

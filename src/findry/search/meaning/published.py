@@ -19,6 +19,10 @@ class Published(Struct, frozen=True):
     model: int
     """The fingerprint of the model that made them, which must encode the queries too."""
     matrix: str
+    base: str = ""
+    """A larger matrix, if `matrix` holds only the documents that were embedded since that was written."""
+    outdated: int = 0
+    """How many documents of the base have gone since, or have other vectors now."""
 
 
 def models_folder(layout: Layout) -> Path:

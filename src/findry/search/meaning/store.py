@@ -21,9 +21,7 @@ class VectorStore(StoredVectors):
         passages = self.passages(ids)
         places = np.full(len(passages.values), -1)
         if earlier is not None:
-            kept = np.isin(ids, earlier.ids)
-            # One that had only its outline then has more now.
-            kept[kept] = np.diff(earlier.offsets)[earlier.ids.searchsorted(ids[kept])] == passages.lengths[kept]
+            kept = earlier.holds(ids, passages.lengths)
             places[np.repeat(kept, passages.lengths)] = earlier.passages(earlier.ids.searchsorted(ids[kept]))[0]
 
         def blocks() -> Iterator[Codes]:

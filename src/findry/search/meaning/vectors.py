@@ -1,6 +1,7 @@
 """The vectors of one snapshot, in terms of its rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -86,34 +87,51 @@ class Vectors(ABC):
         return (cosines.astype(np.float64) - unrelated) / max(1 - unrelated, 1e-6)
 
 
-class MappedVectors(Vectors):
-    def __init__(self, matrix: Matrix, encoder: Encoder, collection: Collection) -> None:
+class _MatrixRows:
+    """One matrix in terms of a snapshot's rows, without the documents that a later matrix has."""
+
+    def __init__(self, matrix: Matrix, collection: Collection, later: Sequence[Matrix]) -> None:
         self._matrix = matrix
         # Syncs go on after vectors are published: some slots have no row any more, and some rows no slot yet.
-        self._rows = collection.rows_of(matrix.ids)
-        super().__init__(encoder, int(np.count_nonzero(self._rows >= 0)) / max(1, collection.size))
-        filled = np.flatnonzero((self._rows >= 0) & (np.diff(matrix.offsets) > 0))
+        self.rows = collection.rows_of(matrix.ids)
+        for each in later:
+            self.rows[np.isin(matrix.ids, each.ids)] = -1
+        filled = np.flatnonzero((self.rows >= 0) & (np.diff(matrix.offsets) > 0))
         self._slots = np.full(len(collection.ids), -1)
-        self._slots[self._rows[filled]] = filled
+        self._slots[self.rows[filled]] = filled
 
-    def nearest(self, vector: Vector, visible: Visible, depth: int) -> tuple[Ints, Floats]:
+    def nearest(self, vector: Vector, visible: Visible, depth: int) -> tuple[Ints, Vector]:
         def readable() -> NDArray[np.uint8]:
-            return np.packbits(np.repeat(visible.may_read(self._rows), np.diff(self._matrix.offsets)))
+            return np.packbits(np.repeat(visible.may_read(self.rows), np.diff(self._matrix.offsets)))
 
-        allowed = np.unpackbits(remembered(visible, MappedVectors, readable), count=len(self._matrix.codes)).view(
-            np.bool_
-        )
-        slots, similarities = self._matrix.nearest(vector, allowed, depth)
-        return self._rows[slots], self._stretched(vector, similarities)
+        allowed = np.unpackbits(remembered(visible, self, readable), count=len(self._matrix.codes))
+        slots, cosines = self._matrix.nearest(vector, allowed.view(np.bool_), depth)
+        return self.rows[slots], cosines
 
-    def _cosines(self, vector: Vector, rows: Ints) -> tuple[Ints, Ints, Vector]:
-        passages, asked = self._passages(rows)
-        return asked, self._matrix.starts[passages].astype(np.int64), self._matrix.similarities(vector, passages)
-
-    def _passages(self, rows: Ints) -> tuple[Ints, Ints]:
+    def cosines(self, vector: Vector, rows: Ints) -> tuple[Ints, Ints, Vector]:
         embedded = np.flatnonzero(self._slots[rows] >= 0)
         passages, asked = self._matrix.passages(self._slots[rows[embedded]])
-        return passages, embedded[asked]
+        starts = self._matrix.starts[passages].astype(np.int64)
+        return embedded[asked], starts, self._matrix.similarities(vector, passages)
+
+
+class MappedVectors(Vectors):
+    def __init__(self, matrices: Sequence[Matrix], encoder: Encoder, collection: Collection) -> None:
+        self._parts = [_MatrixRows(each, collection, matrices[at + 1 :]) for at, each in enumerate(matrices)]
+        embedded = sum(int(np.count_nonzero(each.rows >= 0)) for each in self._parts)
+        super().__init__(encoder, embedded / max(1, collection.size))
+
+    def nearest(self, vector: Vector, visible: Visible, depth: int) -> tuple[Ints, Floats]:
+        found = (each.nearest(vector, visible, depth) for each in self._parts)
+        rows, cosines = map(np.concatenate, zip(*found, strict=True))
+        best = np.argsort(-cosines, kind="stable")[:depth]
+        return rows[best], self._stretched(vector, cosines[best])
+
+    def _cosines(self, vector: Vector, rows: Ints) -> tuple[Ints, Ints, Vector]:
+        found = (each.cosines(vector, rows) for each in self._parts)
+        owners, starts, cosines = map(np.concatenate, zip(*found, strict=True))
+        order = owners.argsort(kind="stable")
+        return owners[order], starts[order], cosines[order]
 
 
 def open_vectors(snapshot: Snapshot) -> Vectors | None:
@@ -133,8 +151,9 @@ def _open(snapshot: Snapshot, published: Published) -> Vectors | None:
         from findry.search.meaning.pgvector import SharedVectors
 
         return SharedVectors(published.model, encoder, snapshot)
-    matrix = Matrix.load(matrices_folder(layout) / published.matrix)
-    return None if matrix is None else MappedVectors(matrix, encoder, snapshot.collection)
+    names = [each for each in (published.base, published.matrix) if each]
+    matrices = [matrix for each in names if (matrix := Matrix.load(matrices_folder(layout) / each))]
+    return MappedVectors(matrices, encoder, snapshot.collection) if len(matrices) == len(names) else None
 
 
 @lru_cache(2)

@@ -76,4 +76,4 @@ def _among_highest(values: NDArray[Any], depth: int) -> Ints:
     """Return the positions of so many of the highest values, and of any that tie with the last."""
     if not 0 < depth < len(values):
         return np.arange(len(values))
-    return (values >= np.partition(values, -depth)[-depth]).nonzero()[0]
+    return np.flatnonzero(values >= np.partition(values, -depth)[-depth])
