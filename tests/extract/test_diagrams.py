@@ -78,17 +78,34 @@ def test_xps_pages_are_read_in_order():
     assert read_one("a.xps", zipped({"[Content_Types].xml": "", **files})).text == "First page\nLast"
 
 
+def test_an_indesign_package_is_one_document_with_its_stories_in_order():
+    def story(*runs):
+        ranges = "".join(f"<CharacterStyleRange>{each}</CharacterStyleRange>" for each in runs)
+        return f"<Story><ParagraphStyleRange>{ranges}</ParagraphStyleRange></Story>"
+
+    deleted = '<Change ChangeType="DeletedText"><Content>old </Content></Change>'
+    files = {
+        "mimetype": "application/vnd.adobe.indesign-idml-package",
+        "designmap.xml": '<a xmlns:p="p"><p:Story src="Stories/b.xml"/><p:Story src="Stories/a.xml"/></a>',
+        "Stories/a.xml": story("<Content>Last</Content>"),
+        "Stories/b.xml": story(
+            "<Content>Fi</Content>", "<Content>rst</Content><Br/>", deleted, "<Content>Next</Content>"
+        ),
+    }
+    document = read_one("a.idml", zipped(files))
+    assert (document.type, document.text) == ("idml", "First\nNext\nLast")
+
+
 @pytest.mark.parametrize(
     ("name", "data"),
     [
         ("a.3mf", zipped({"[Content_Types].xml": "", "_rels/.rels": "<a/>", "3D/3dmodel.model": "<model/>"})),
         ("a.odb", zipped({"mimetype": "application/vnd.oasis.opendocument.base", "content.xml": "<a/>"})),
-        ("a.idml", zipped({"mimetype": "application/vnd.adobe.indesign-idml-package", "designmap.xml": "<a/>"})),
         ("a.ora", zipped({"mimetype": "image/openraster", "stack.xml": "<a/>"})),
         ("a.sketch", zipped({"document.json": "{}", "meta.json": "{}", "user.json": "{}"})),
         ("a.vsd", msg_file({"VisioDocument": b"x"})),
     ],
-    ids=["3mf", "odb", "idml", "ora", "sketch", "vsd"],
+    ids=["3mf", "odb", "ora", "sketch", "vsd"],
 )
 def test_a_document_with_no_reader_stays_one_and_says_so(name, data):
     document = read_one(name, data)

@@ -13,7 +13,7 @@ _TYPES = {
     "mail": "E-mail", "event": "Calendar event", "ics": "Calendar", "vcf": "Contact", "jsonl": "JSON lines",
     "chat": "Conversation", "csv": "CSV table", "tsv": "TSV table", "vtt": "Subtitles", "srt": "SRT subtitles",
     **{each: f"{each.upper()} picture" for each in ("png", "jpeg", "gif", "tiff", "bmp", "webp", "heic", "svg")},
-    **{each: each.upper() for each in ("pdf", "rtf", "xps", "xml", "json", "yaml", "zip", "tar")},
+    **{each: each.upper() for each in ("pdf", "rtf", "xps", "idml", "xml", "json", "yaml", "zip", "tar")},
 }  # fmt: skip
 _FILTERS = {"author": "Person", "lang": "Language", "has": "With", "cc": "Copied to"}
 _FILTER = re.compile(r'(-?)([\w.-]+):"?(.*?)"?', re.DOTALL)

@@ -53,5 +53,6 @@ FORMATS: tuple[Format, ...] = (
     _format("drawio", "drawio:extract", "drawio", "vnd.jgraph.mxfile", _root(b"mxfile|mxGraphModel")),
     _format("onenote", "onenote:extract", "", "onenote", lambda head, _: head.startswith(_ONENOTE_START)),
     _format("xps", "xps:extract", "xps oxps", "vnd.ms-xpsdocument oxps"),
+    _format("idml", "idml:extract", "idml", "vnd.adobe.indesign-idml-package"),
     _format("unread", "legacy:extract_unread", "vsd vst vss pub mpp", "vnd.visio vnd.ms-project x-mspublisher"),
 )

@@ -82,7 +82,7 @@ def _identify_zip(stream: BinaryIO) -> str:
             if open_document := _OPEN_DOCUMENT.search(declared):
                 return _application(open_document) or "unread"
             if _OTHER_PACKAGE.match(declared):
-                return "unread"
+                return "idml" if "designmap.xml" in names else "unread"
         if names >= _SKETCH_PARTS:
             return "unread"
     return "iwork" if _is_iwork(names) else ""
