@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -27,6 +27,7 @@ from findry.store.store import Store
 
 if TYPE_CHECKING:
     from findry.identity.directory import Directory
+    from findry.sync.recognition_turn import RecognitionTurn
     from findry.sync.report import Progress, SyncReport
     from findry.sync.run import Sync
 
@@ -85,7 +86,7 @@ class Core(Store):
             raise UsageError("A name can be given to only one target at a time.")
         if isinstance(readers, str):
             readers = readers.split(",")
-        with self.exclusively():
+        with self._recognising(progress) as turn, self.exclusively():
             if self.settings.removals():
                 with self.syncing(progress) as sync:
                     sync.finish_removals()
@@ -96,7 +97,7 @@ class Core(Store):
                 names.append(chosen)
             self._write_sources(Settings(sources={each: planned.sources[each] for each in names}))
             with self._held_on_failure(names), self.syncing(progress) as sync:
-                return sync.run(list(dict.fromkeys(names)), allow_empty=False, permissions_only=False)
+                return sync.run(list(dict.fromkeys(names)), turn)
 
     def configure(self, sources: Mapping[str, dict[str, Any]]) -> None:
         """Add or replace sources' tables, as an edit of findry.toml would. Readers change at once."""
@@ -150,14 +151,26 @@ class Core(Store):
         if name is not None and name not in self.settings.sources:
             raise self.unknown_source(name)
         with (
+            self._recognising(progress) as turn,
             self.exclusively(),
             self._held_on_failure([name] if name else self.settings.sources),
             self.syncing(progress, thoroughly=not (name or permissions_only)) as sync,
         ):
             faults = {} if name else self.source_faults()
             names = [name] if name else [each for each in self.settings.sources if each not in faults]
-            reports = sync.run(names, allow_empty=allow_empty, permissions_only=permissions_only)
+            reports = sync.run(names, turn, allow_empty=allow_empty, permissions_only=permissions_only)
         return reports + [SyncReport(each, "done", problem=fault) for each, fault in faults.items()]
+
+    @contextmanager
+    def _recognising(self, progress: "Progress | None") -> "Iterator[RecognitionTurn]":
+        """Surround a sync, and finish its OCR and speech to text if they have given way to other changes."""
+        from findry.sync.recognition_turn import RecognitionTurn
+
+        with closing(RecognitionTurn(self)) as turn:
+            yield turn
+            while turn.has_given_way:
+                with turn.after_others(), self._held_on_failure(self.settings.sources), self.syncing(progress) as sync:
+                    sync.resume(turn)
 
     @audit.audited("remove source", "name")
     def remove(self, name: str) -> None:

@@ -2,7 +2,9 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, quote_from_bytes
@@ -19,14 +21,15 @@ from findry.search.meaning.backlog import MeaningStatus, meaning_status
 from findry.search.results import moment
 from findry.search.view import View
 from findry.search.visibility.visible import Visible
-from findry.settings import SourceEntry
-from findry.sources.kinds import audience
+from findry.settings import Settings, SourceEntry
+from findry.sources.kinds import audience, settings_of
 from findry.store.database import keyed_id
 from findry.store.documents import incomplete_counts
 from findry.store.failures import container_problem, count_fates, documents_of_item, failed_items, unlisted_containers
 from findry.store.holds import KIND as HOLDS
 from findry.store.holds import Hold
 from findry.store.items import SourceItems, find_items, read_item
+from findry.store.layout import RECOGNISING
 from findry.store.schema import Fate
 from findry.store.sources import stored_sources
 from findry.store.suppressions import SuppressionMatcher, read_suppressions
@@ -86,8 +89,10 @@ def status_of(workspace: Core, viewer: Viewer | str = OWNER) -> Status:
     """Describe the sources, as far as the viewer may know them. Only the owner is told of wrong settings."""
     view = workspace.view(viewer)
     with workspace.catalog.connect() as connection:
-        found = status(view, connection)
+        found = status(view, connection, is_recognising=partial(workspace.layout.is_held, RECOGNISING))
     faults = workspace.source_faults() if view.viewer.is_owner else {}
+    if view.viewer.is_owner:
+        found.sources += _unsynced(workspace.settings, {each.name for each in found.sources}, faults)
     for source in found.sources:
         source.problem = faults.get(source.name, source.problem)
     try:
@@ -97,7 +102,7 @@ def status_of(workspace: Core, viewer: Viewer | str = OWNER) -> Status:
     return found
 
 
-def status(view: View, connection: Connection) -> Status:
+def status(view: View, connection: Connection, is_recognising: Callable[[], bool]) -> Status:
     """Describe the sources. Anyone but the owner learns only how much they may read."""
     visible = view.visible
     counts = Counter(visible.source_names)
@@ -108,10 +113,20 @@ def status(view: View, connection: Connection) -> Status:
     waiting = sum((Counter(each.waiting) for each in sources), Counter[str]())
     advice = [
         f"{count:,} {'file waits' if count == 1 else 'files wait'} for {'OCR' if step == 'ocr' else 'speech to text'}. "
-        + (missing_for(step) or "Run: findry sync")  # type: ignore[arg-type]
+        + (missing_for(step) or ("A sync is reading them." if is_recognising() else "Run: findry sync"))  # type: ignore[arg-type]
         for step, count in waiting.items()
     ]
     return Status(documents=counts.total(), failed=sum(each.failed for each in sources), sources=sources, advice=advice)
+
+
+def _unsynced(settings: Settings, known: set[str], faults: dict[str, str]) -> Iterator[SourceStatus]:
+    """Describe the shared sources that no sync has begun with."""
+    for name, table in settings.sources.items():
+        if name not in known and not table.get("private_to") and not table.get("removing"):
+            source = SourceStatus(name=name, documents=0, kind=str(table.get("kind", "")))
+            if name not in faults:
+                source.target, source.readers = settings_of(settings, name).target, audience(settings, name)
+            yield source
 
 
 def _shared_sources(view: View, connection: Connection) -> list[Row[Any]]:

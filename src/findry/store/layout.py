@@ -18,6 +18,8 @@ MARKER = ".findry-data"
 """Lies in the data folder, which is never indexed, whichever workspace does the indexing."""
 AUDIT_LOG, QUERY_LOG, THUMBS = JOURNALS = "audit-", "queries/", "thumbs-"
 """What the paths of their files start with."""
+WRITER, WAITING, RECOGNISING = "writer", "waiting", "recognising"
+"""The locks of whoever changes the index, of one who waits to, and of the sync that runs OCR and speech to text."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,14 @@ class Layout:
             except BlockingIOError:
                 raise Busy(refusal) from None
             yield
+
+    def is_held(self, name: str) -> bool:
+        """Tell whether anyone holds a named lock, by taking it for a moment."""
+        try:
+            with self.lock(name, ""):
+                return False
+        except Busy:
+            return True
 
     @property
     def identity(self) -> bytes:

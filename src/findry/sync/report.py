@@ -18,6 +18,8 @@ class SyncReport:
     failures: Counter[str] = field(default_factory=Counter)
     """By reason."""
     excluded: int = 0
+    recognised: int = 0
+    """Items that went through OCR or speech to text."""
     added: int = 0
     changed: int = 0
     deleted: int = 0

@@ -37,6 +37,7 @@ from findry.sync.pool import Pool
 from findry.sync.publisher import Publisher
 from findry.sync.reading import OpenPool, Reading
 from findry.sync.recognition_cache import erase_unclaimed, release_claims
+from findry.sync.recognition_turn import RecognitionTurn
 from findry.sync.refreshing import RefreshSchedule
 from findry.sync.report import Progress, SyncReport
 from findry.sync.spawning import worker_count
@@ -70,30 +71,51 @@ class Sync:
         self.notes: list[str] = []
         """On the workspace as a whole. They go into the first report."""
 
-    def run(self, names: list[str], *, allow_empty: bool, permissions_only: bool) -> list[SyncReport]:
+    def run(
+        self, names: list[str], turn: RecognitionTurn, *, allow_empty: bool = False, permissions_only: bool = False
+    ) -> list[SyncReport]:
         discard_orphans()
         sight_earlier_suppressions(self._connection)
         self.finish_removals()
         self._reads = not permissions_only
-        reports = [SyncReport(name) for name in names]
+        turn.reports = [SyncReport(name) for name in names]
         with closing(self._loop):
-            for report in reports:
+            for report in turn.reports:
                 self._complete(report, partial(self._update, allow_empty=allow_empty))
             # OCR and speech to text are slow, so they wait until every source is searchable by its words.
-            for report in reports if self._reads else ():
-                if stored := stored_sources(self._connection).get(report.source):
-                    items = SourceItems(self._connection, stored.id)
-                    if not report.problem and (waiting := _recognisable(items)):
-                        self._complete(report, partial(self._recognise, waiting=waiting))
-                    erase_unclaimed(self._recognitions(stored.id), items)
-            while self._loop.tasks:
-                self._turn()
-        self._publisher.publish()
-        for report in reports[:1]:
-            report.notes[:0] = dict.fromkeys(self.notes)
-        return reports
+            self._finish(turn, turn.reports if self._reads else [])
+        return turn.reports
 
-    def _complete(self, report: SyncReport, work: _Work) -> None:
+    def resume(self, turn: RecognitionTurn) -> None:
+        """Go on with OCR and speech to text, also for the sources of those who came between."""
+        own = {report.source: report for report in turn.reports}
+        stored = stored_sources(self._connection)
+        names = [name for name in self._settings.sources if name in stored and not stored[name].problem]
+        with closing(self._loop):
+            self._finish(turn, [own.get(name) or SyncReport(name) for name in names])
+
+    def _finish(self, turn: RecognitionTurn, reports: list[SyncReport]) -> None:
+        """Run the slow steps for these reports' sources, and then end the refreshes."""
+        for report in reports:
+            if not turn.has_given_way and (stored := stored_sources(self._connection).get(report.source)):
+                items = SourceItems(self._connection, stored.id)
+                if not report.problem and (waiting := _recognisable(items)):
+                    if turn.claim():
+                        self._complete(report, partial(self._recognise, waiting=waiting, turn=turn), lists=False)
+                    else:
+                        report.notes.append("Another sync is reading scans and recordings, and will read these too.")
+                erase_unclaimed(self._recognitions(stored.id), items)
+        if not turn.has_given_way:
+            turn.close()
+            for report in (each for each in turn.reports if each.recognised):
+                report.notes.append(f"Scans and recordings read: {report.recognised:,}.")
+        while self._loop.tasks:
+            self._turn()
+        self._publisher.publish()
+        for report in turn.reports[:1]:
+            report.notes[:0] = [each for each in dict.fromkeys(self.notes) if each not in report.notes]
+
+    def _complete(self, report: SyncReport, work: _Work, *, lists: bool = True) -> None:
         """Turn the loop until this work is done, and publish what it stored, even if the source then failed."""
         name, stage, started = report.source, "", time.monotonic()
         shown = started
@@ -113,7 +135,7 @@ class Sync:
         self._publisher.publish()
         if stored := stored_sources(self._connection).get(name):
             # Only now, so that a sync which is killed while it publishes is still due.
-            if self._reads:
+            if self._reads and (lists or report.problem):
                 outcome = {"problem": report.problem, "cause": report.cause, "synced_at": int(time.time())}
                 update_source(self._connection, stored.id, **outcome)
                 self._connection.commit()
@@ -186,7 +208,7 @@ class Sync:
                 f"then `findry go-live {name}`."
             )
 
-    def _recognise(self, source: Source[Any], writer: SourceWriter, waiting: list[int]) -> Task:
+    def _recognise(self, source: Source[Any], writer: SourceWriter, waiting: list[int], turn: RecognitionTurn) -> Task:
         report = writer.report
         if source.crawls:
             # Listing is where a crawl signs in and learns its scope.
@@ -197,8 +219,12 @@ class Sync:
         release_claims(folder, set(waiting))
         folder.mkdir(parents=True, exist_ok=True)
         changed = report.changed
-        yield from self._read(source, writer, Frontier(source, writer), recognitions=str(folder))
-        report.notes.append(f"Scans and recordings read: {len(waiting):,}.")
+        with closing(self._read(source, writer, Frontier(source, writer), recognitions=str(folder))) as steps:
+            for has_worked in steps:
+                yield has_worked
+                if report.done < report.queued and turn.gives_way(has_progressed=report.done > 0):
+                    break
+        report.recognised += min(report.done, len(waiting))
         report.changed = changed
 
     def _recognitions(self, source_id: int) -> Path:

@@ -28,14 +28,16 @@ class Job:
     """When the catalog says that its work was last done, by whichever process."""
     waits_for_sync: bool = True
     """Whether it starts only while no sync is running."""
+    may_recognise: bool = False
+    """Whether it may end with OCR and speech to text, beside which the next job starts."""
 
 
 def first_indexing(targets: Sequence[str]) -> Job | None:
-    return Job(("index", "--", *targets), "Indexing") if targets else None
+    return Job(("index", "--", *targets), "Indexing", may_recognise=True) if targets else None
 
 
 def sync_job(name: str, minutes: float = 0, last_done: float = 0) -> Job:
-    return Job(("sync", "--", name), f"Syncing {name}", minutes, last_done)
+    return Job(("sync", "--", name), f"Syncing {name}", minutes, last_done, may_recognise=True)
 
 
 PURGE = Job(("purge",), "Purging")

@@ -10,17 +10,20 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 from threading import Event, Thread
 
 from findry.access.viewers import ANONYMOUS
-from findry.errors import Busy, FindryError
+from findry.errors import FindryError
 from findry.search.meaning.settings import AUTO_EMBED
 from findry.store.integrity import NeedsRebuilding
+from findry.store.layout import RECOGNISING, WRITER
 from findry.web.jobs import Job, Planner, syncs
 from findry.workspace import Workspace
 
 _log = logging.getLogger("findry")
 _LOOK_SECONDS, _STOP_SECONDS = 1, 5
+_POLLS_IN_A_LOOK = 10
 _FIRST_RETRY_SECONDS = 60
 _NICENESS = 10
 _SKEW_SECONDS = 60
@@ -37,6 +40,8 @@ class Scheduler:
         """For each command, the date that the catalog gives for its work, and that moment by `_now`."""
         self._asked_for: dict[Job, None] = {}
         self._current: Job | None = None
+        self._recognising: dict[subprocess.Popen[bytes], Job] = {}
+        """Syncs that have only OCR and speech to text left. They give way to later jobs by themselves."""
         self.was_misused = False
         self._generation = 0
 
@@ -48,13 +53,13 @@ class Scheduler:
         return job in self._asked_for
 
     def is_running(self, job: Job) -> bool:
-        return (current := self._current) is not None and current.command == job.command
+        return any(each and each.command == job.command for each in (self._current, *self._recognising.values()))
 
     @property
     def activity(self) -> str:
         """Say what is running. Any administrator may see it, so it names no private source."""
         if (current := self._current) is None:
-            return ""
+            return "Reading scans and recordings" if self._recognising else ""
         is_private = self._workspace.settings.sources.get(current.command[-1], {}).get("private_to")
         return "" if is_private or current.command[0] == "remove" else current.activity
 
@@ -72,11 +77,14 @@ class Scheduler:
         finally:
             self._stopping.set()
             thread.join()
+            for process in self._recognising:
+                _stop(process, signal.SIGINT)
 
     def _work(self, first: Job | None, on_wrong_usage: Callable[[], None]) -> None:
         reported = ""
         while not self._stopping.is_set():
             try:
+                self._recognising = {each: job for each, job in self._recognising.items() if each.poll() is None}
                 repair = self._load_index()
                 job = first or repair or self._most_overdue()
                 if job and not (job.waits_for_sync and self._is_locked()):
@@ -133,11 +141,8 @@ class Scheduler:
         return moment
 
     def _is_locked(self) -> bool:
-        try:
-            with self._workspace.exclusively():
-                return False
-        except Busy:
-            return True
+        layout = self._workspace.layout
+        return layout.is_held(WRITER) and not layout.is_held(RECOGNISING)
 
     def _run(self, job: Job) -> int:
         # -P: a file in the current folder must not pose as a module.
@@ -145,22 +150,39 @@ class Scheduler:
         self._current = job
         self._asked_for.pop(job, None)
         try:
-            with subprocess.Popen(
+            process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=sys.stderr,
                 process_group=0,
                 env=os.environ | {AUTO_EMBED: "0"},
-            ) as process:
+            )
+            try:
                 os.setpriority(os.PRIO_PGRP, process.pid, max(_NICENESS, os.nice(0)))
-                while process.poll() is None:
-                    if self._stopping.wait(0.1):
-                        # A sync that is under way has temporary files to remove. One that is only starting has not.
-                        _stop(process, signal.SIGINT if self._is_locked() else signal.SIGTERM)
+                status = self._wait_for(process, job)
+            except Exception:
+                process.wait()
+                raise
         finally:
             self._current = None
-        failures = self._runs.get(job.command, (0, 0))[1] + 1 if process.returncode else 0
+        failures = self._runs.get(job.command, (0, 0))[1] + 1 if status else 0
         self._runs[job.command] = _now(), failures
+        return status
+
+    def _wait_for(self, process: "subprocess.Popen[bytes]", job: Job) -> int:
+        """Return a job's exit status, or 0 as soon as it turns to OCR and speech to text."""
+        layout, was_free = self._workspace.layout, False
+        for polls in count():
+            if process.poll() is not None:
+                break
+            if job.may_recognise and polls % _POLLS_IN_A_LOOK == 0:
+                if (is_held := layout.is_held(RECOGNISING)) and was_free:
+                    self._recognising[process] = job
+                    return 0
+                was_free = not is_held
+            if self._stopping.wait(_LOOK_SECONDS / _POLLS_IN_A_LOOK):
+                # A sync that is under way has temporary files to remove. One that is only starting has not.
+                _stop(process, signal.SIGINT if layout.is_held(WRITER) else signal.SIGTERM)
         return process.returncode
 
 
