@@ -50,7 +50,7 @@ def test_the_group_or_folder_that_blocks_someone_is_named(workspace, folder, ser
         return look_up("Pay 100%.txt", "ann", owner)[0]["access"]
 
     workspace.configure({"share": table | {"readers": ["group:hr", "bob"]}})
-    assert reason() == "its source is open only to the group hr and bob"
+    assert reason() == "its source is open only to the group hr and the user bob"
     workspace.configure({"share": table})
     os.chown(folder / "hr", 0, 5002)
     (folder / "hr").chmod(0o750)

@@ -133,6 +133,31 @@ def test_readers_are_chosen_from_known_people_and_change_while_the_repository_is
     assert ann.finds("leave") == []
 
 
+def test_a_typed_name_that_only_a_group_has_means_that_group(workspace, folder, server, owner):
+    workspace.directory.accounts.add("ann", PASSWORD, groups=["legal", "bob"])
+    workspace.directory.accounts.add("bob", PASSWORD)
+    folder.write("a.txt", "plan")
+    workspace.index(folder.path, name="share", readers=["legal"])
+
+    def readers_after(**typed):
+        reply = submit(owner, "/admin/connect?name=share", {"audience": "chosen", **typed})
+        return workspace.settings.source("share").readers if reply.is_redirect else words_of(reply)
+
+    assert readers_after() == ["legal"]
+    assert "Write user:bob or group:bob" in readers_after(readers="bob")
+    assert readers_after(readers="Legal, cy") == ["legal", "group:legal", "cy"]
+    assert server.signed_in("ann").finds("plan") == ["a.txt"]
+
+
+def test_the_command_line_keeps_a_bare_name_as_a_login_and_says_so(workspace, folder, findry):
+    workspace.directory.accounts.add("ann", PASSWORD, groups=["legal"])
+    file = folder.write("a.txt", "plan")
+    assert "write group:legal" in findry("index", str(folder.path), "--readers", "legal,cy").stderr
+    [verdict] = workspace.why(str(file), "ann")
+    assert not verdict.readable
+    assert "the user legal" in verdict.access and verdict.access.endswith("write group:legal")
+
+
 def test_a_form_that_is_sent_twice_adds_one_source(workspace, folder, server, owner):
     folder.write("a.txt", "plan")
     configure(workspace, administration={"roots": [str(folder.path)]})

@@ -24,7 +24,9 @@ def deciding_reason(rule: Rule, principals: Set[str], entry: SourceEntry, url: s
     if entry.staged:
         return "its source is staged, so only the owner finds it until it is made live"
     if (readers := entry.rule_over(OPEN).refusal(principals)) is not None:
-        return _closed("its source", readers, principals)
+        logins = [each.removeprefix("user:") for allow, each in readers if allow and each.startswith("user:")]
+        hints = (f"; to admit the group {each}, write group:{each}" for each in logins if f"group:{each}" in principals)
+        return _closed("its source", readers, principals) + next(hints, "")
     if entry.kind == "folder" and (folder := _closed_folder(url, principals)):
         return _closed(f"the folder {folder[0]}", folder[1], principals)
     return _closed("it", refusal, principals)
@@ -61,6 +63,5 @@ def _in_words(principal: str) -> str:
     kind, _, name = principal.removeprefix("posix:").partition(":")
     if (described := describe_principal(principal)) != principal:
         return f"the {described.partition(' (')[0]}" if name else described
-    return {"user": name, "group": f"the group {name}", "uid": f"user {name}", "gid": f"group {name}"}.get(
-        kind, principal
-    )
+    words = {"user": "the user", "group": "the group", "uid": "user", "gid": "group"}
+    return f"{words[kind]} {name}" if kind in words else principal

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from findry.access.rules import reader_principal
+from findry.access.viewers import system_viewer
 from findry.core import Core
 from findry.errors import FindryError, UsageError
 from findry.identity.accounts import Account
@@ -64,6 +66,27 @@ def set_members(core: Core, group: str, names: Collection[str]) -> None:
         if (is_member := account.name in names) != (group in account.groups):
             others = [each for each in account.groups if each != group]
             accounts.change(account.name, groups=others + [group] * is_member)
+
+
+def groups_called(core: Core, names: Iterable[str]) -> dict[str, str]:
+    """For each bare name that a group has, return that group as a reader is written."""
+    bare = [each for each in names if reader_principal(each) == f"user:{each}" and "@" not in each]
+    if not bare:
+        return {}
+    groups = list(groups_of(core.directory.accounts.all()))
+    with suppress(FindryError):
+        groups += core.directory.groups()
+    known = {each.lower(): each for each in groups}
+    return {each: f"group:{known[each.lower()]}" for each in bare if each.lower() in known}
+
+
+def typed_readers(core: Core, names: Sequence[str]) -> list[str]:
+    """Take a name that only a group has for that group. One that a person has too is refused, and not guessed."""
+    groups = groups_called(core, names)
+    for name, group in groups.items():
+        if core.directory.accounts.find(name) or core.directory.person(name) or system_viewer(name):
+            raise UsageError(f"Both a person and a group are called {name}. Write user:{name} or {group}.")
+    return [groups.get(each, each) for each in names]
 
 
 def known_readers(core: Core) -> list[str]:

@@ -50,6 +50,12 @@ def index(
             )
         )
     status = summarise(reports)
+    if names:
+        from findry.administration.people import groups_called
+
+        saved = workspace.settings.sources.get(reports[0].source, {}).get("readers", [])
+        for login, group in groups_called(workspace, saved).items():
+            tell(f"The reader {login} is taken as a login. To admit the group of that name, write {group} instead.")
     embed_changes(workspace, briefly=True)
     raise typer.Exit(status)
 

@@ -9,9 +9,9 @@ from fastapi import APIRouter, HTTPException, Response
 
 from findry.administration import connecting
 from findry.administration.doctor import try_source
-from findry.administration.fields import Posted, names_given
+from findry.administration.fields import Posted, names_from, names_given
 from findry.administration.overview import sources_of
-from findry.administration.people import known_readers
+from findry.administration.people import known_readers, typed_readers
 from findry.administration.secret_files import with_secrets_stored
 from findry.errors import UsageError
 from findry.sources.protocol import Check
@@ -45,6 +45,8 @@ def connect(visit: Owner, posted: Form, kind: str = "", name: str = "") -> Respo
     workspace, form, checks = visit.workspace, _form(visit, kind, name), list[Check]()
     with form_mistakes(form.fields) as problems:
         posted = with_secrets_stored(workspace.layout, form.fields, posted)
+        # Only what was typed: a ticked login stays one, whatever groups there are now.
+        posted = {**posted, "readers": ", ".join(typed_readers(workspace, names_from(posted.get("readers", ""))))}
         chosen, table = connecting.planned(workspace, form, posted, name)
         # A change of readers must not wait for a repository that is down.
         is_tried = posted.get("do") != "force" and connecting.changes_connection(workspace.settings, chosen, table)
