@@ -20,7 +20,7 @@ from findry.store.database import bulk_connection, open_catalog, read_state
 from findry.store.entries import read_entries
 from findry.store.holds import held_on_failure
 from findry.store.integrity import NeedsRebuilding, Outdated
-from findry.store.layout import Layout
+from findry.store.layout import USUAL_NAME, Layout
 from findry.store.restrictions import keep_spare
 from findry.store.sources import stored_sources
 from findry.store.store import Store
@@ -43,6 +43,8 @@ class Core(Store):
         if not create and not layout.exists():
             if layout.catalog.exists():
                 raise UsageError(f"{layout.root} has lost its findry.toml. Put it back, or restore a backup.")
+            if (inner := Layout(layout.root / USUAL_NAME)).exists():
+                raise UsageError(f"The workspace is not {layout.root} but a folder in it. Use: -w {inner.root}")
             raise UsageError(f"There is no workspace at {layout.root}. Start with `findry serve` or `findry index`.")
         layout.create()
         settings_file = SettingsFile(layout.root)

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from findry import Workspace
+
 
 @pytest.fixture
 def indexed(folder, findry):
@@ -62,6 +64,11 @@ def test_searching_makes_no_workspace_and_wrong_settings_name_their_place(findry
     (tmp_path / "workspace").mkdir()
     (tmp_path / "workspace/findry.toml").write_text('catalog = "a"\nsauces = 1\n')
     assert "sauces" in findry("status", status=2).stderr
+
+
+def test_naming_the_folder_around_a_workspace_says_which_folder_to_name(findry, tmp_path):
+    Workspace(inner := tmp_path / "workspace/.findry").close()
+    assert f"-w {inner}" in findry("search", "plan", status=2).stderr
 
 
 def test_a_terminal_gets_a_progress_bar(folder, findry):

@@ -14,6 +14,7 @@ from findry.errors import Busy, UsageError
 from findry.settings import FILE_NAME
 from findry.store.records import FOR_EVER, Journal, JournalFiles, RecordFiles, Records
 
+USUAL_NAME = ".findry"
 MARKER = ".findry-data"
 """Lies in the data folder, which is never indexed, whichever workspace does the indexing."""
 AUDIT_LOG, QUERY_LOG, THUMBS = JOURNALS = "audit-", "queries/", "thumbs-"
@@ -30,7 +31,7 @@ class Layout:
 
     @staticmethod
     def at(path: str | os.PathLike[str] | None) -> "Layout":
-        return Layout(Path(path or os.environ.get("FINDRY_WORKSPACE") or ".findry").expanduser().absolute())
+        return Layout(Path(path or os.environ.get("FINDRY_WORKSPACE") or USUAL_NAME).expanduser().absolute())
 
     @cached_property
     def data(self) -> Path:
