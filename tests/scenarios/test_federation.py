@@ -7,9 +7,12 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from findry import Workspace
-from findry.access.viewers import ANONYMOUS, OWNER, Viewer
+from findry.access.viewers import ANONYMOUS, OWNER, Viewer, key_principal
 from findry.errors import UsageError
+from findry.federation.choices import choices, choose
+from findry.federation.endpoints import readable_endpoints
 from findry.federation.searching import FederatedHit, merged, search_everywhere
+from findry.identity.claims import Identity
 from findry.text.syntax import parse
 from tests.support.server import PASSWORD, configure, index_records, serving
 
@@ -215,6 +218,18 @@ def test_pages_send_a_query_outside_only_by_the_persons_lasting_choice(workspace
     configure(workspace, federation=endpoints)
     her_phone.post("/everywhere", data={"local": "1"})
     assert asked_by(ann, ["/everywhere", "/everywhere/part", "/api/federated"]) == []
+
+
+@pytest.mark.parametrize("role", [OWNER, ANONYMOUS])
+def test_a_person_whose_login_is_the_name_of_a_role_shares_nothing_with_it(workspace, outside, role):
+    configure(
+        workspace, federation={"law": outside.endpoint("/law", rss(), public=True)}, sign_in={"allow": ["everyone"]}
+    )
+    person = workspace.directory.admit(Identity("proxy", role.name)).viewer
+    choose(workspace.view(person), ["law"])
+    endpoints = readable_endpoints(workspace.view(person))
+    assert [choices(workspace.view(each), endpoints) for each in (person, role)] == [{"law": True}, {}]
+    assert not person.owns(role.key) and not role.owns(person.key) and key_principal(person.key) in person.principals
 
 
 def test_no_tab_carries_the_words_of_a_forensic_search(workspace, folder, outside, server):

@@ -48,6 +48,9 @@ class Viewer:
         return self if self.is_owner else replace(self, is_remote=True)
 
     def known_by(self, *ids: str) -> "Viewer":
+        # Under the bare name lies what belongs to the owner, or to all visitors.
+        if self.name.lower() in (OWNER.name, ANONYMOUS.name):
+            ids = tuple(each or lasting_id("name", self.name) for each in ids)
         return replace(self, principals=self.principals | {f"id:{each}" for each in ids if each}, ids=ids)
 
     def may_read(self, rule: Rule) -> bool:
@@ -55,7 +58,8 @@ class Viewer:
 
     @staticmethod
     def signed_in(name: str, *principals: str) -> "Viewer":
-        return Viewer(name, frozenset({EVERYONE, SIGNED_IN, reader_principal(f"user:{name}"), *principals}))
+        principals = (EVERYONE, SIGNED_IN, reader_principal(f"user:{name}"), *principals)
+        return Viewer(name, frozenset(principals)).known_by("")
 
 
 OWNER = Viewer("owner", frozenset(), is_owner=True)

@@ -78,7 +78,7 @@ def log_search(
             id=secrets.token_urlsafe(12),
             time=int(time.time()),
             query=query,
-            asker=asker_of(workspace, viewer.key if viewer.name != "anonymous" else f" {address}", query),
+            asker=asker_of(workspace, f" {address}" if viewer.is_anonymous else viewer.key, query),
             total=results.total,
             shown=[(hit.source, storable(hit.id)) for hit in results.hits[:SHOWN]],
             has_clicks=has_clicks,
