@@ -7,6 +7,7 @@ import pytest
 
 from findry import Workspace
 from findry.access.viewers import OWNER
+from findry.administration.suppressing import suppress
 from findry.errors import UsageError
 from findry.search.meaning.backlog import Backlog, is_due, rough_time
 from findry.search.meaning.embedding import forget, prune
@@ -124,6 +125,14 @@ def test_a_purge_need_not_wait_for_a_long_run(embedded, folder):
     report = embedded.embed(progress=meanwhile)
     pruning.join()
     assert report.done < 300 and stored_vectors(embedded) == 2 + report.done and due(embedded)
+
+
+def test_a_purge_needs_no_model(embedded):
+    for file in models_folder(embedded.layout).glob("*/*"):
+        file.write_bytes(b"damaged")
+    before = stored_vectors(embedded)
+    suppress(embedded, OWNER, "leave.txt", purge=True)
+    assert embedded.purge() == 1 and stored_vectors(embedded) == before - 1
 
 
 def test_a_model_that_release_one_installed_goes_on_serving(embedded, folder):

@@ -100,11 +100,13 @@ def prune(workspace: Store, view: Viewing) -> None:
     with _alone(workspace, insist=True):
         published = published_in(workspace.catalog)
         store = VectorStore(workspace.catalog, published.model if published else 0)
-        ids = np.unique(store.embedded_ids())
-        ids = ids[view(OWNER).visible.is_indexed(ids)]
+        embedded = np.unique(store.embedded_ids())
+        ids = embedded[view(OWNER).visible.is_indexed(embedded)]
         if published:
-            model = workspace.layout.local_copy(models_folder(workspace.layout) / str(published.model))
-            publish(workspace, published.model, ids, Encoder(model).dimensions, compact=True)
+            # The model is asked last, since its files may be damaged.
+            model = models_folder(workspace.layout) / str(published.model)
+            dimensions = store.dimensions(embedded) or Encoder(workspace.layout.local_copy(model)).dimensions
+            publish(workspace, published.model, ids, dimensions, compact=True)
         store.keep_only(ids)
 
 

@@ -16,6 +16,13 @@ class VectorStore(StoredVectors):
     def passages(self, ids: Ints) -> Ragged:
         return Ragged.of_lengths(*self.packed_passages(ids))
 
+    def dimensions(self, ids: Ints) -> int:
+        """Return the length of these documents' vectors, or 0 if they have none."""
+        for first in range(0, len(ids), _BATCH):
+            if some := self.passages(ids[first : first + _BATCH]).values["id"][:1].tolist():
+                return len(self.vectors(some)[some[0]])
+        return 0
+
     def export(self, ids: Ints, dimensions: int, folder: Path, earlier: Matrix | None) -> None:
         """Write these documents' matrix. What an earlier one of the same model holds is copied, which is faster."""
         passages = self.passages(ids)
