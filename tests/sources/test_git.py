@@ -10,6 +10,7 @@ from findry.errors import UsageError
 from findry.model import Contributor
 from findry.sources.git import Repository
 from findry.sources.protocol import Item
+from findry.store.layout import MARKER
 from tests.sources.contract import NAME, SECRET, Contract, Credentials, Driver, found, sync
 from tests.support.folders import ids
 from tests.support.git import TOKEN, GitRepository, serving_git
@@ -161,6 +162,13 @@ def test_awkward_names_are_read_and_links_and_hidden_files_are_not(workspace, re
     repository.commit({name: f"Flamingo {name}" for name in [*names, ".env"]} | {"big.psd": pointer, "empty": ""})
     assert index().excluded == 3
     assert sorted(ids(workspace.search("flamingo", collapse=False))) == sorted(names)
+
+
+def test_a_workspace_s_data_is_left_out(workspace, repository, index):
+    names = [f"data/{MARKER}", "data/audit-2030-01.txt", "data/queries/day.txt", "database.txt"]
+    repository.commit(dict.fromkeys(names, "Flamingo."))
+    index()
+    assert ids(workspace.search("flamingo", collapse=False)) == ["database.txt"]
 
 
 def test_a_commit_does_not_name_a_file_that_is_excluded(workspace, repository, index):

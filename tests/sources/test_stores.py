@@ -13,6 +13,7 @@ import pytest
 from findry.access.viewers import Viewer
 from findry.errors import UsageError
 from findry.sources.stores import s3
+from findry.store.layout import MARKER
 from tests.sources.contract import NAME, SECRET, Contract, Credentials, Driver, Refusals, found, sync
 from tests.support.folders import Folder, ids
 from tests.support.nginx import company_certificates
@@ -46,6 +47,9 @@ class BucketDriver(Driver):
 
     def put(self, name, text):
         self.client.put_object(Bucket="company", Key=f"{self.folder}/{name}.txt", Body=text.encode())
+
+    def touch(self, path):
+        self.client.put_object(Bucket="company", Key=f"{self.folder}/{path}", Body=b"")
 
     def delete(self, name):
         self.client.delete_object(Bucket="company", Key=f"{self.folder}/{name}.txt")
@@ -90,6 +94,9 @@ class WebDavDriver(Driver):
         # As clients save. WsgiDAV's ETag would miss a rewrite in place of the same size in the same second.
         self.folder.write(f"{name}.part", text).rename(self.folder / f"{name}.txt")
 
+    def touch(self, path):
+        self.folder.write(path, "")
+
     def delete(self, name):
         (self.folder / f"{name}.txt").unlink()
 
@@ -132,6 +139,13 @@ class Files(Contract, Credentials, Refusals):
         driver.options["exclude"] = ["old/"]
         driver.index(workspace)
         assert ids(workspace.search("flamingo")) == ["new/plan.txt"]
+
+    def test_a_workspace_s_data_is_left_out(self, workspace, driver, filled):
+        for name in ("data/audit", "data/queries/day", "database"):
+            driver.put(name, f"Flamingo in {name}.")
+        driver.touch(f"data/{MARKER}")
+        driver.index(workspace)
+        assert ids(workspace.search("flamingo")) == ["database.txt"]
 
     def test_a_large_file_comes_whole(self, workspace, driver, filled):
         driver.put("large", " " * 5_000_000 + "The last word is gazelle.")

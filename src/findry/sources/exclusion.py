@@ -6,6 +6,7 @@ from itertools import accumulate
 from unicodedata import normalize
 
 from findry.settings import FILE_NAME
+from findry.store.layout import MARKER
 
 SYMBOLIC_LINK = "it is a symbolic link, and links are not followed"
 VANISHED = "it vanished while its folder was being listed"
@@ -15,6 +16,18 @@ HIDDEN = "it is hidden, or a program's own working file"
 _CLUTTER = {"node_modules", "__pycache__", "thumbs.db", "desktop.ini", "lost+found", FILE_NAME}
 # The bins and snapshots of file servers hold what people have deleted.
 _CLUTTER |= {"$recycle.bin", "#recycle", "@recycle", "#snapshot", "~snapshot", "@eadir", "dfsrprivate"}
+
+
+class WorkspaceFolders:
+    """Finds workspaces' data in a list of paths. In alphabetical order, the marker comes before the rest of it."""
+
+    def __init__(self) -> None:
+        self._folders: tuple[str, ...] = ()
+
+    def reason_to_skip(self, path: str) -> str:
+        if path.rpartition("/")[2] == MARKER:
+            self._folders += (path.removesuffix(MARKER),)
+        return WORKSPACE_DATA if path.startswith(self._folders) else ""
 
 
 def excluded_by(patterns: Sequence[str], path: str, *, ignore_case: bool = False) -> str:

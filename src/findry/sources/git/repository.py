@@ -8,7 +8,7 @@ import msgspec
 
 from findry.model import Contributor
 from findry.sources.content import Content, TooLarge
-from findry.sources.exclusion import SYMBOLIC_LINK, reason_to_skip
+from findry.sources.exclusion import SYMBOLIC_LINK, WorkspaceFolders, reason_to_skip
 from findry.sources.git.clone import Clone
 from findry.sources.git.history import Commit, LastChanges, commits, shown
 from findry.sources.git.settings import RepositorySettings, location
@@ -92,12 +92,15 @@ class Repository(Source[RepositorySettings]):
 
     def _files(self) -> Iterator[Listed]:
         clone, branch, tip, _ = self._fetched
+        workspaces = WorkspaceFolders()
         for entry in clone.entries("ls-tree", "-r", "-z", tip):
             details, _, path = entry.partition(b"\t")
             mode, _, blob = details.split()
             key, url = shown(path), self.settings.url_of_file(branch, quote_from_bytes(path))
             self._notice(key, url)
-            reason = _NOT_FILES.get(mode) or reason_to_skip(self.settings.exclude, key)
+            reason = (
+                workspaces.reason_to_skip(key) or _NOT_FILES.get(mode) or reason_to_skip(self.settings.exclude, key)
+            )
             yield Excluded(key, reason, url) if reason else Item(key, url, blob.decode())
         if self.settings.commits:
             yield _COMMITS

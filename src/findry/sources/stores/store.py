@@ -11,7 +11,7 @@ from findry import limits
 from findry.access.rules import NOBODY
 from findry.errors import Cause, Problem, SourceError, cause_of
 from findry.sources.content import Content, LocalFile, TooLarge
-from findry.sources.exclusion import reason_to_skip
+from findry.sources.exclusion import WorkspaceFolders, reason_to_skip
 from findry.sources.findings import missing_extra
 from findry.sources.protocol import (
     Complete,
@@ -53,7 +53,8 @@ class Store(Source[S]):
         """An fsspec file system."""
 
     @abstractmethod
-    def entries(self, container: Container) -> Iterator[File | Container | Excluded]: ...
+    def entries(self, container: Container) -> Iterator[File | Container | Excluded]:
+        """List a folder, or all that is below it, in alphabetical order."""
 
     @abstractmethod
     def download(self, key: str) -> tuple[bytes | LocalFile, str]:
@@ -80,8 +81,12 @@ class Store(Source[S]):
     def list(self, container: Container, cursor: str | None) -> Iterator[Listed]:
         with self._explained(f"{self.settings.target} cannot be listed: "):
             try:
+                workspaces = WorkspaceFolders()
                 for entry in self.entries(container):
-                    yield self._listed(entry) if isinstance(entry, File) else entry
+                    if reason := workspaces.reason_to_skip(entry.key):
+                        yield Excluded(entry.key, reason, "" if isinstance(entry, Container) else entry.url)
+                    else:
+                        yield self._listed(entry) if isinstance(entry, File) else entry
             except Exception as error:
                 if self.status_of(error) != 403:
                     raise

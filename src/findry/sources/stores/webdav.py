@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
 from xml.etree.ElementTree import ParseError
@@ -73,7 +74,7 @@ class WebDav(Store[WebDavSettings]):
     def entries(self, container: Container) -> Iterator[File | Container | Excluded]:
         listed = self._folder + container.key
         # The library takes paths as they stand in a URL, and gives them back decoded.
-        for entry in self.file_system.ls(quote(listed)):
+        for entry in sorted(self.file_system.ls(quote(listed)), key=itemgetter("name")):
             path = entry["name"].strip("/")
             name = path.rpartition("/")[2]
             if path.casefold() == listed.strip("/").casefold():
