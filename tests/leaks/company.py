@@ -90,7 +90,8 @@ class Company:
         configure(
             workspace,
             people={"entities": {"customers": {"source": "crm"}}},
-            administration={"roots": [str(path)], "log_days": 0},
+            # An incident would say how full the disk is, which other programs change.
+            administration={"roots": [str(path)], "log_days": 0, "alerts": {"disk_percent": 100}},
         )
         self._sync()
         judgments.judge(workspace, workspace.view(OWNER), [judgments.Judgment("brine", "share", "record0", 2)])

@@ -17,7 +17,7 @@ class Spool(Generic[T]):
     """Its file has no name, so nobody else can read or change it, and a crash leaves nothing behind."""
 
     def __init__(self, kind: type[T], folder: Path | None) -> None:
-        self._file = SpooledTemporaryFile(MEGABYTE, dir=folder)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(MEGABYTE, dir=str(folder) if folder else None)  # noqa: SIM115
         self._decoder = msgspec.msgpack.Decoder(list[kind])  # type: ignore[valid-type]
         self._sizes: list[int] = []
 
