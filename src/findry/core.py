@@ -19,7 +19,7 @@ from findry.settings import Settings, SettingsFile
 from findry.store.database import bulk_connection, open_catalog, read_state
 from findry.store.entries import read_entries
 from findry.store.holds import held_on_failure
-from findry.store.integrity import NeedsRebuilding, Outdated
+from findry.store.integrity import NeedsRebuilding, Outdated, damage
 from findry.store.layout import USUAL_NAME, Layout
 from findry.store.restrictions import keep_spare
 from findry.store.sources import stored_sources
@@ -281,5 +281,5 @@ class Core(Store):
         except NeedsRebuilding as error:
             return error.state
         except (OSError, ValueError) as error:
-            return f"is damaged ({error})"
+            return damage(error).state
         return ""

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from findry.errors import FindryError
 from findry.index.engines.embedded import segment
 from findry.index.engines.embedded.engine import EmbeddedEngine
 from findry.index.engines.protocol import (
@@ -172,3 +173,26 @@ def test_an_index_that_has_lost_every_entry_keeps_none_of_their_words(tmp_path):
     reader, _ = corpus.change(0, 50)
     assert (reader.size, reader.may_have("body", "w0"), reader.count(EVERYTHING, Scope((1,)))) == (0, False, 0)
     assert [path.name for path in corpus.folder.iterdir()] == [segment.MANIFEST]
+
+
+def test_a_query_of_very_many_common_words_takes_little_memory(tmp_path):
+    reader, entries = Corpus(tmp_path, random.Random(5)).change(3000, 0)
+    many = AnyOf(tuple(Term("body", "w0", 1 + number // 2) for number in range(1000)))
+    [alone] = reader.top([Term("body", "w0", sum(each.weight for each in many.clauses))], 10, Scope(None))
+    tracemalloc.start()
+    [found] = reader.top([many], 10, Scope(None))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found.scores == pytest.approx(alone.scores, rel=1e-3)
+    assert peak < 300 * len(entries)
+
+
+def test_a_merge_does_not_hide_damage(tmp_path):
+    corpus = Corpus(tmp_path, random.Random(6))
+    corpus.change(100, 0)
+    [path] = (each for each in corpus.folder.iterdir() if each.name != segment.MANIFEST)
+    with path.open("r+b") as file:
+        file.seek(path.stat().st_size // 2)
+        file.write(b"damage")
+    with pytest.raises(FindryError, match="is damaged"):
+        corpus.change(0, 50)

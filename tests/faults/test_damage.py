@@ -11,12 +11,15 @@ from findry import Workspace
 from findry.errors import FindryError
 from findry.extract.blob import Blob
 from findry.extract.recognition import remembered
+from findry.index.engines.embedded.engine import EmbeddedEngine
+from findry.index.engines.embedded.writer import EmbeddedWriter
 from findry.sources.content import Content
 from findry.store import integrity
-from findry.store.database import keyed_id
+from findry.store.database import bulk_connection, keyed_id
 from findry.sync.jobs import Job, Output
 from findry.sync.pool import Pool
 from findry.sync.preparing import Reader
+from findry.sync.publisher import Publisher
 from tests.support.folders import ids
 from tests.support.server import eventually, serve_command
 
@@ -68,6 +71,53 @@ def test_the_server_repairs_an_index_that_it_cannot_open(indexed, findry):
     with serve_command(findry, indexed) as server:
         owner = server.owner()
         eventually(lambda: owner.finds("parental") == ["leave.html"])
+
+
+def test_a_shortage_of_file_descriptors_is_not_taken_for_damage(indexed, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr(EmbeddedEngine, "reader", fail)
+    for action in (indexed.sync, lambda: indexed.search("leave")):
+        with pytest.raises(OSError, match="Too many open files"):
+            action()
+
+
+def test_syncs_that_find_no_room_leave_nothing_behind_and_lose_nothing(indexed, folder, monkeypatch):
+    def files():
+        return {path for each in (indexed.layout.indexes, indexed.layout.analyses) for path in each.rglob("*")}
+
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = files()
+    folder.write("pay.html", "<title>Pay</title>Salaries")
+    with monkeypatch.context() as full:
+        full.setattr("findry.index.engines.embedded.writer.write_manifest", fail)
+        for attempt in (indexed.sync, indexed.rebuild, indexed.sync):
+            with pytest.raises(OSError, match="No space"):
+                attempt()
+            assert files() == before
+    indexed.sync()
+    assert ids(indexed.search("salaries")) == ["pay.html"]
+
+
+def test_a_publisher_whose_engine_failed_marks_nothing_as_published(indexed, folder, monkeypatch):
+    def fail(*_):
+        raise FindryError("The engine is away.")
+
+    folder.write("pay.html", "<title>Pay</title>Salaries")
+    with monkeypatch.context() as away, pytest.raises(FindryError, match="away"):
+        away.setattr(EmbeddedWriter, "commit", fail)
+        indexed.sync()
+    with bulk_connection(indexed.catalog) as connection, Publisher(connection, indexed.engine, indexed.layout) as it:
+        with monkeypatch.context() as away, pytest.raises(FindryError, match="away"):
+            away.setattr(EmbeddedWriter, "add", fail)
+            it.recover()
+        with pytest.raises(FindryError, match="away"):
+            it.publish(compact=True)
+    indexed.sync()
+    assert ids(indexed.search("salaries")) == ["pay.html"]
 
 
 def test_a_file_that_found_no_room_to_unpack_is_tried_again(monkeypatch):

@@ -13,7 +13,7 @@ from findry.settings import Settings
 from findry.store.database import read_generation, read_state
 from findry.store.holds import KIND as HOLDS
 from findry.store.holds import Hold, holding
-from findry.store.integrity import NeedsRebuilding
+from findry.store.integrity import damage
 from findry.store.room import require_room
 from findry.store.sources import stored_sources
 from findry.store.store import Store
@@ -82,5 +82,5 @@ class Views:
                 if read_state(connection).analysis_name != state.analysis_name:
                     continue
             if isinstance(snapshot, Exception):
-                raise NeedsRebuilding(f"is damaged ({snapshot})")
+                raise damage(snapshot)
             return snapshot

@@ -1,5 +1,6 @@
 """Whether the index and the analysis are whole, and in the format that this release reads."""
 
+import errno
 import hashlib
 import os
 from pathlib import Path
@@ -10,7 +11,7 @@ from xxhash import xxh3_64
 from findry.errors import FindryError
 from findry.limits import MEGABYTE
 
-FORMAT = 2
+FORMAT = 3
 """Raise it with any change to tokens, columns or arrays. The next search or sync rebuilds them from the catalog."""
 
 _SEAL = "seal.json"
@@ -27,6 +28,13 @@ class NeedsRebuilding(FindryError):
 class Outdated(NeedsRebuilding):
     def __init__(self) -> None:
         super().__init__("was made by an earlier release")
+
+
+def damage(error: Exception) -> NeedsRebuilding:
+    """Return what a failure to open the index says of it. If it is the machine that is short of something, raise it."""
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+        raise error
+    return NeedsRebuilding(f"is damaged ({error})")
 
 
 class _Format(msgspec.Struct):

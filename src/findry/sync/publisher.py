@@ -4,9 +4,9 @@ Nothing here is the only copy of anything: after a crash, the next publisher doe
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -49,12 +49,14 @@ class Publisher:
         self._analysis: str = state.analysis_name
         self._writers: dict[IndexKind, Writer] = {}
         self._cleanup = ExitStack()
+        self._failure: Exception | None = None
         self._due = time.monotonic() + _SECONDS_BETWEEN
         self._reset()
 
     def recover(self) -> None:
         """Take up what an interrupted sync stored but did not publish."""
         if left_over := document_ids(self._connection, PENDING):
+            self._sweep()
             # The crash may have come after the engine's commit.
             self._writer("documents").delete(left_over)
             self._recovering = True
@@ -63,9 +65,31 @@ class Publisher:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: object, __: object) -> None:
         self._anchors.close()
         self._cleanup.close()
+        # A cluster's node may have failed by losing its lock, and another may be publishing now.
+        if (error or self._failure) and not self._layout.is_shared:
+            self._sweep()
+
+    def _sweep(self) -> None:
+        """Delete what a failed publishing wrote, or each new try on a full disk would take more of it."""
+        with suppress(Exception), self._connection.engine.connect() as connection:
+            state = read_state(connection)
+            self._engine.keep_only(state.index_name or "")
+            kept = analysis_folders(self._layout, state.analysis_name) if state.analysis_name else []
+            self._layout.keep_only(self._layout.analyses, *(each.name for each in kept))
+
+    @contextmanager
+    def _unless_failed(self) -> Iterator[None]:
+        """After a failure, the engine may lack documents that a further publishing would mark as published."""
+        if self._failure:
+            raise self._failure
+        try:
+            yield
+        except Exception as error:
+            self._failure = error
+            raise
 
     def _reset(self) -> None:
         self._added: list[PackedRow] = []
@@ -81,9 +105,9 @@ class Publisher:
 
     def add(self, document_id: int, rule_id: int, derived: Derived, links: bytes) -> None:
         """Add a document to the next publishing. They must come in order of id."""
-        self._writer("documents").add(
-            IndexEntry(document_id, document_id, rule_id, derived.date, derived.fields, derived.term_vector)
-        )
+        entry = IndexEntry(document_id, document_id, rule_id, derived.date, derived.fields, derived.term_vector)
+        with self._unless_failed():
+            self._writer("documents").add(entry)
         self._added.append((document_id, rule_id, derived.columns, derived.targets, derived.clues, derived.people))
         if links:
             self._anchors.count(Origin(rule_id, derived.language, derived.host), *unpack_links(links), 1)
@@ -118,7 +142,7 @@ class Publisher:
         started = time.monotonic()
         retired = document_ids(self._connection, RETIRED)
         if self._added or retired or self._afresh or self.redirects_changed or compact:
-            with closing(Spool(dict[str, Any], self._layout.data)) as anchor_rows:
+            with self._unless_failed(), closing(Spool(dict[str, Any], self._layout.data)) as anchor_rows:
                 self._publish(retired, anchor_rows, compact)
         self._due = time.monotonic() + max(_SECONDS_BETWEEN, 10 * (time.monotonic() - started))
 

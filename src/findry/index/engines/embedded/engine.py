@@ -8,7 +8,7 @@ from findry.index.engines.embedded.reader import EmbeddedReader
 from findry.index.engines.embedded.segment import MANIFEST, Segment, SegmentInfo, read_manifest
 from findry.index.engines.embedded.writer import EmbeddedWriter
 from findry.index.engines.protocol import TEXT_FIELDS, IndexKind
-from findry.store.integrity import QUICK_BYTES, checksum_of
+from findry.store.integrity import QUICK_BYTES
 
 
 class EmbeddedEngine:
@@ -25,7 +25,7 @@ class EmbeddedEngine:
         def mapped(info: SegmentInfo) -> Segment:
             if (segment := self._mapped.get(info.name)) is None:
                 if sum(info.sizes) <= QUICK_BYTES:
-                    _check(folder, info)
+                    info.check(folder)
                 segment = self._mapped[info.name] = Segment(folder, kind, info)
             return segment
 
@@ -36,7 +36,7 @@ class EmbeddedEngine:
         return EmbeddedWriter(self._folder / index / kind, kind)
 
     def keep_only(self, index: str) -> None:
-        for path in self._folder.iterdir():
+        for path in self._folder.glob("*"):
             if path.name != index:
                 shutil.rmtree(path)
         for manifest in (self._folder / index).glob(f"*/{MANIFEST}"):
@@ -49,9 +49,4 @@ class EmbeddedEngine:
         """Read every file, and raise OSError or ValueError for damage. Nothing may be writing to the index."""
         for folder in (self._folder / index / kind for kind in TEXT_FIELDS):
             for each in read_manifest(folder):
-                _check(folder, each)
-
-
-def _check(folder: Path, segment: SegmentInfo) -> None:
-    if checksum_of(folder / segment.name) != segment.checksum:
-        raise ValueError(f"{segment.name} is not as it was written")
+                each.check(folder)

@@ -3,19 +3,20 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache, partial, reduce
-from itertools import accumulate
+from itertools import accumulate, chain
 from operator import and_, or_
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from findry.index.arrays import Ints, spans
+from findry.index.arrays import NO_INTS, Ints, spans
 from findry.index.columns import NO_DATE
 from findry.index.engines.embedded.bitmaps import Bits, bits_of, blank, packed
 from findry.index.engines.embedded.postings import Postings, token_hash
 from findry.index.engines.embedded.segment import Segment
 from findry.index.engines.protocol import (
+    EVERYTHING,
     NOTHING,
     AllOf,
     AnyOf,
@@ -37,7 +38,6 @@ _LEAST_BYTES = 16_000
 _COMMON = 64
 """A token in one of so many entries takes longer to mark than its bitmap does to read."""
 _REMEMBERED_TOKENS = 4000
-_NONE = np.empty(0, np.int64)
 
 
 class _Places(NamedTuple):
@@ -66,7 +66,7 @@ class Entries:
                 np.diff(each.fields[name].starts).astype(np.float32) if name in each.fields else getattr(each, name)
                 for _, each in self.segments
             ]
-            self._columns[name] = np.concatenate(parts or [_NONE])
+            self._columns[name] = np.concatenate(parts or [NO_INTS])
         return self._columns[name]
 
     def term_vector(self, entry: int) -> memoryview:
@@ -75,7 +75,7 @@ class Entries:
 
     def of_subjects(self, subjects: Sequence[int]) -> Bits:
         def find() -> Bits:
-            listed, starts, ends = sorted(subjects), [_NONE], [_NONE]
+            listed, starts, ends = sorted(subjects), [NO_INTS], [NO_INTS]
             wanted = np.array(listed, np.int64)
             for base, segment in self.segments:
                 own = segment.subjects
@@ -102,15 +102,13 @@ class Entries:
     def _computed(self, clause: Clause) -> Bits:
         match clause:
             case AllOf(scored, required, excluded):
-                parts = [*map(self.matching, scored + required), *(~self.matching(each) for each in excluded)]
-                return reduce(and_, parts) if parts else ~self.matching(NOTHING)
+                parts = chain(map(self.matching, scored + required), (~self.matching(each) for each in excluded))
+                return reduce(and_, parts) if clause != EVERYTHING else ~self.matching(NOTHING)
             case AnyOf(clauses):
                 # Rare words are marked together, which spares each a bitmap of its own.
                 rare = {each for each in clauses if type(each) is Term and not self._is_common(each)}
-                parts = [self.matching(each) for each in clauses if each not in rare]
-                return reduce(
-                    or_, parts if parts and not rare else [*parts, bits_of(self.size, map(self._holding, rare))]
-                )
+                marked = [bits_of(self.size, map(self._holding, rare))] if rare or not clauses else []
+                return reduce(or_, chain(marked, map(self.matching, set(clauses) - rare)))
             case Term():
                 return bits_of(self.size, [self._holding(clause)])
             case Phrase():
@@ -131,11 +129,11 @@ class Entries:
         if isinstance(clause, Phrase):
             return np.unique(self._occurrences(clause), return_counts=True)
         lists = [postings.frequencies(number) for _, postings, number in self.places(clause.field, clause.token).found]
-        return self._holding(clause), np.concatenate(lists) if lists else _NONE
+        return self._holding(clause), np.concatenate(lists) if lists else NO_INTS
 
     def _holding(self, term: Term) -> Ints:
         if not (found := self.places(term.field, term.token).found):
-            return _NONE
+            return NO_INTS
         lists = [postings.entries(number, number + 1) for _, postings, number in found]
         entries = np.concatenate(lists, dtype=np.int64)
         entries += np.array([each[0] for each in found]).repeat(list(map(len, lists)))
@@ -157,7 +155,7 @@ class Entries:
                 for base, postings, number in first
                 if all(base in each for each in others)
             ]
-            return np.concatenate([_NONE, *found])
+            return np.concatenate([NO_INTS, *found])
 
         return self._recent.recall(("occurrences", _unweighted(phrase)), find)
 

@@ -1,5 +1,6 @@
 """BM25 over whole lists of postings, and the best of many scores."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -7,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from propcache.api import cached_property
 
-from findry.index.arrays import Ints, Mask
-from findry.index.engines.embedded.bitmaps import Bits, members, unpacked
+from findry.index.arrays import NO_INTS, Ints, Mask
+from findry.index.engines.embedded.bitmaps import Bits, bits_of, members, unpacked
 from findry.index.engines.embedded.entries import Entries
 from findry.index.engines.protocol import EVERYTHING, K1, AllOf, AnyOf, B, Clause, Constant, Phrase, Prefix, Term
 
@@ -23,15 +24,17 @@ class Scorer:
 
     def best(self, clause: Clause, depth: int) -> tuple[Ints, Scores]:
         """Return the best entries and their scores, in order."""
-        if not (parts := [each for each in self._parts(clause) if len(each[0])]):
-            return np.empty(0, np.int64), np.empty(0, np.float32)
-        entries, scores = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-        if len(parts) > 1:
-            totals = np.zeros(self._entries.size, np.float32)
+        totals, listed, room = np.zeros(size := self._entries.size, np.float32), [NO_INTS], 2 * size
+        for entries, scores in self._parts(clause):
             np.add.at(totals, entries, scores)
-            # An entry is listed once for each part that it matches.
-            entries = np.unique(entries[_among_highest(totals.take(entries), depth * len(parts))])
-            scores = totals[entries]
+            listed.append(entries)
+            if (room := room - len(entries)) < 0:
+                # However many words a query has, its lists take no more memory than a few would.
+                listed, room = [members(bits_of(size, listed))], 2 * size
+        # An entry may be in each of the lists.
+        entries = np.concatenate(listed)
+        entries = np.unique(entries[_among_highest(totals.take(entries), depth * len(listed))])
+        scores = totals[entries]
         order = highest(self._entries, entries, scores, depth)
         return entries[order], scores[order]
 
@@ -39,8 +42,9 @@ class Scorer:
         """Yield lists of entries with what each adds to their scores. Every match is in one at least."""
         match clause:
             case AnyOf(clauses):
-                for each in clauses:
-                    yield from self._parts(each)
+                for each, repeats in Counter(clauses).items():
+                    for entries, scores in self._parts(each):
+                        yield entries, scores * repeats if repeats > 1 else scores
             case AllOf(scored, required, excluded):
                 # A single clause yields only its own matches anyway.
                 limits = AllOf(scored if len(scored) > 1 else (), required, excluded)

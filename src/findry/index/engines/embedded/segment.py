@@ -24,6 +24,7 @@ from findry.index.columns import NO_DATE
 from findry.index.engines.embedded.postings import Postings, inverted
 from findry.index.engines.protocol import SET_FIELDS, TEXT_FIELDS, IndexEntry, IndexKind
 from findry.limits import MEGABYTE
+from findry.store.integrity import checksum_of
 from findry.text.chunk_cache import ChunkCache, running_totals
 
 MOST_ENTRIES = 1 << 16
@@ -50,6 +51,11 @@ class SegmentInfo(Struct, frozen=True):
     @property
     def deleted_share(self) -> float:
         return (len(self.deleted) / 2) / (self.sizes[0] / 8)
+
+    def check(self, folder: Path) -> None:
+        """Read the whole file, and raise OSError or ValueError for damage."""
+        if checksum_of(folder / self.name) != self.checksum:
+            raise ValueError(f"{self.name} is not as it was written")
 
 
 def read_manifest(folder: Path) -> list[SegmentInfo]:

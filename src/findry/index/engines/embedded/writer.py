@@ -19,6 +19,7 @@ from findry.index.engines.embedded.segment import (
     write_manifest,
 )
 from findry.index.engines.protocol import IndexEntry, IndexKind
+from findry.store.integrity import damage
 
 _MERGED_AT_ONCE = 4
 """So many segments of about one size make one of the next size."""
@@ -75,10 +76,18 @@ class EmbeddedWriter:
             for info in merged:
                 self._segments.remove(info)
                 if info.deleted_share < 1:
-                    Segment(self._folder, self._kind, info).copy_to(self._builder, info.deleted)
+                    self._checked(info).copy_to(self._builder, info.deleted)
             self._flush()
             self._settle()
         write_manifest(self._folder, self._segments)
+
+    def _checked(self, info: SegmentInfo) -> Segment:
+        """A merge would give damage a fresh checksum, and so hide it for good."""
+        try:
+            info.check(self._folder)
+        except ValueError as error:
+            raise damage(error) from None
+        return Segment(self._folder, self._kind, info)
 
     def close(self) -> None:
         self._thread.shutdown()
