@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from findry.index import anchors
+from findry.index import anchors, spool
 from findry.sources.push import push
 from findry.sync import deriving, publisher, run
 from findry.sync.jobs import StoredBatch
@@ -43,6 +43,7 @@ def test_the_death_of_workers_loses_nothing(workspace, expected, monkeypatch):
 def test_rows_and_links_that_wait_on_disk_are_all_published(workspace, expected, monkeypatch):
     monkeypatch.setattr(publisher, "_MOST_PENDING", 5)
     monkeypatch.setattr(anchors, "_MOST_LINKS", 2)
+    monkeypatch.setattr(spool, "_BATCH", 2)
     workspace.rebuild()
     assert answers(workspace, NAMES) == expected
     assert len(list(workspace.layout.analyses.iterdir())) == 1
@@ -58,4 +59,5 @@ def test_links_that_were_set_aside_add_up_and_cancel(monkeypatch):
 
     whole = tallies()
     monkeypatch.setattr(anchors, "_MOST_LINKS", 7)
+    monkeypatch.setattr(spool, "_BATCH", 3)
     assert tallies() == whole != []

@@ -104,10 +104,9 @@ class Collection(Rows):
 def analyse(rows: Rows, redirects_from: Ints, redirects_to: Ints) -> Collection:
     is_live = np.ones(len(rows.ids), bool)
     addresses = Addresses.of(rows.columns).redirected(redirects_from, redirects_to, is_live)
-    keys, destinations = linked_addresses(rows.targets)
-    links = Links(Keys(keys), addresses.first(keys, is_live), in_content(rows.targets, destinations))
-    linking, linked = rows.targets.owners, links.rows[destinations]
-    is_real = (linked >= 0) & (linked != linking)
+    links, pairs = _links(rows.targets, addresses, is_live)
+    importances = importance(rows.columns, *pairs)
+    del pairs
     messages, threads = conversations(rows, is_live)
     members = Lookup.of(threads[threads >= 0], np.flatnonzero(threads >= 0))
     return Collection(
@@ -119,13 +118,22 @@ def analyse(rows: Rows, redirects_from: Ints, redirects_to: Ints) -> Collection:
         retired=NO_INTS,
         addresses=addresses,
         links=links,
-        importance=importance(rows.columns, linking[is_real], linked[is_real], (rows.targets.values < 0)[is_real]),
+        importance=importances,
         messages=messages,
         threads=threads,
         thread_labels=Keys(members.keys),
         thread_rows=members.rows,
         languages=np.unique(rows.columns["language"]),
     )
+
+
+def _links(targets: Ragged, addresses: Addresses, is_live: Mask) -> tuple[Links, tuple[Ints, Ints, Mask]]:
+    """Return the links, and for each between two documents its linking row, its linked row and if it is in a menu."""
+    keys, destinations = linked_addresses(targets)
+    links = Links(Keys(keys), addresses.first(keys, is_live), in_content(targets, destinations))
+    linking, linked = targets.owners, links.rows[destinations]
+    is_real = (linked >= 0) & (linked != linking)
+    return links, (linking[is_real], linked[is_real], (targets.values < 0)[is_real])
 
 
 def conversations(rows: Rows, is_live: Mask) -> tuple[Ints, Ints]:

@@ -51,6 +51,7 @@ class Publisher:
         self._cleanup = ExitStack()
         self._failure: Exception | None = None
         self._due = time.monotonic() + _SECONDS_BETWEEN
+        self._added: Spool[PackedRow] = Spool(PackedRow, layout.data)
         self._reset()
 
     def recover(self) -> None:
@@ -66,6 +67,7 @@ class Publisher:
         return self
 
     def __exit__(self, _: object, error: object, __: object) -> None:
+        self._added.close()
         self._anchors.close()
         self._cleanup.close()
         # A cluster's node may have failed by losing its lock, and another may be publishing now.
@@ -92,7 +94,6 @@ class Publisher:
             raise
 
     def _reset(self) -> None:
-        self._added: list[PackedRow] = []
         self._set_aside: Rows | None = None
         """What a publisher that starts afresh was given before `_added`."""
         self._anchors = AnchorChanges(self._layout.data)
@@ -125,8 +126,12 @@ class Publisher:
         self._layout.analyses.mkdir(exist_ok=True)
         # Their columns stay mapped after the file has lost its name.
         with TemporaryDirectory(dir=self._layout.analyses) as folder:
-            self._set_aside = earlier.changed(NO_INTS, Rows.unpack(self._added), Path(folder))
-        self._added = []
+            self._set_aside = earlier.changed(NO_INTS, self._take_added(set()), Path(folder))
+
+    def _take_added(self, unwanted: set[int]) -> Rows:
+        with closing(self._added) as added:
+            self._added = Spool(PackedRow, self._layout.data)
+            return Rows.unpack([each for each in added if each[0] not in unwanted])
 
     @property
     def is_due(self) -> bool:
@@ -195,9 +200,7 @@ class Publisher:
         """Write a patch or a new base, and return the names of the folders that it builds on."""
         folder.mkdir(parents=True)
         arrays = None if self._afresh else PatchedArrays(analysis_folders(self._layout, self._analysis))
-        unwanted, retired_ids = set(retired), np.array(retired, np.int64)
-        added = Rows.unpack([each for each in self._added if each[0] not in unwanted])
-        self._added = []
+        added, retired_ids = self._take_added(set(retired)), np.array(retired, np.int64)
         old: Rows
         if arrays:
             old = arrays.read(Collection)

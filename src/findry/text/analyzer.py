@@ -28,7 +28,8 @@ from findry.text.words import (
 )
 
 _JOINERS = frozenset("-'’")
-_REMEMBERED_CHUNKS = 400_000
+_REMEMBERED_CHUNKS = 250_000
+"""Each takes about 450 bytes, in every worker."""
 _analyzers = threading.local()
 
 
