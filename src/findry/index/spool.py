@@ -17,7 +17,8 @@ _BATCH = 2000
 class Spool(Generic[T]):
     """Its file has no name, so nobody else can read or change it, and a crash leaves nothing behind."""
 
-    def __init__(self, kind: type[T], folder: Path | None) -> None:
+    def __init__(self, kind: object, folder: Path | None) -> None:
+        """`kind` is the type of the values, as msgspec takes it."""
         self._file = SpooledTemporaryFile(MEGABYTE, dir=str(folder) if folder else None)  # noqa: SIM115
         self._decoder = msgspec.msgpack.Decoder(list[kind])  # type: ignore[valid-type]
         self._sizes: list[int] = []

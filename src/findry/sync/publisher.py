@@ -147,7 +147,7 @@ class Publisher:
         started = time.monotonic()
         retired = document_ids(self._connection, RETIRED)
         if self._added or retired or self._afresh or self.redirects_changed or compact:
-            with self._unless_failed(), closing(Spool(dict[str, Any], self._layout.data)) as anchor_rows:
+            with self._unless_failed(), closing(Spool[dict[str, Any]](dict, self._layout.data)) as anchor_rows:
                 self._publish(retired, anchor_rows, compact)
         self._due = time.monotonic() + max(_SECONDS_BETWEEN, 10 * (time.monotonic() - started))
 
