@@ -55,6 +55,11 @@ class Problem(str):
         return type(self), (self.cause, str(self))
 
 
+def missing_extra(name: str, subject: str = "This source") -> Problem:
+    """Say that something needs one of the package's extras, and how to install it."""
+    return Problem(Cause.NOT_INSTALLED, f"{subject} needs an extra: pip install 'findry[{name}]'")
+
+
 def cause_of(message: str) -> Cause:
     """Return the cause of a `Problem`. Plain text has none."""
     return message.cause if isinstance(message, Problem) else Cause.OTHER

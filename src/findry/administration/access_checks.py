@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from findry.access.rules import EVERYONE, NOBODY, SIGNED_IN, Rule, with_groups
 from findry.errors import SourceError
-from findry.sources.findings import some_of
 from findry.sources.protocol import Check, Item, Source
+from findry.sources.remarks import some_of
 from findry.store.items import SourceItems
 from findry.store.rules import load_memberships, load_rules
 from findry.store.types import Connection

@@ -20,9 +20,10 @@ from findry.errors import Busy, FindryError, SourceError
 from findry.extract.recognition import INSTALL_FFMPEG, has_ffmpeg, missing_for
 from findry.identity.settings import DirectorySettings
 from findry.settings import Settings, convert
+from findry.sources.checks import attempt
 from findry.sources.content import Content
-from findry.sources.findings import attempt, labels_in
 from findry.sources.kinds import open_source
+from findry.sources.labels import labels_in
 from findry.sources.protocol import ROOT, Check, Failure, Item, Source
 from findry.store.sources import stored_sources
 from findry.store.store import Store

@@ -18,7 +18,7 @@ from findry.errors import FindryError
 from findry.identity.claims import Identity
 from findry.identity.settings import DirectorySettings, SignInSettings, is_among
 from findry.settings import Settings, convert
-from findry.sources.findings import attempt
+from findry.sources.checks import attempt
 from findry.sources.protocol import Check
 from findry.sources.secrets import reveal
 from findry.text.display import counted

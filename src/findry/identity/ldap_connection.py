@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from findry.errors import FindryError
+from findry.errors import FindryError, missing_extra
 from findry.identity.claims import DirectoryDown
 from findry.identity.settings import DirectorySettings
 from findry.sources.secrets import is_loopback
@@ -16,7 +16,7 @@ try:
     import ldap3
     from ldap3.core.exceptions import LDAPException
 except ImportError:
-    raise FindryError("A directory needs the ldap extra. Install it with: pip install 'findry[ldap]'") from None
+    raise FindryError(missing_extra("ldap", "A directory")) from None
 
 _TIMEOUT_SECONDS, _PAGE = 5, 500
 _PAGING = "1.2.840.113556.1.4.319"

@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct
 
 from findry.sources.budget import DAY_SECONDS
-from findry.sources.findings import Remarks
 from findry.sources.protocol import Complete, Container, Listed
+from findry.sources.remarks import Remarks
 
 WHOLE_EVERY_SECONDS = DAY_SECONDS
 WHOLE_READING_SECONDS = 600

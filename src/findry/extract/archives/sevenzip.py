@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
-from findry.errors import Cause, Problem, Unreadable
+from findry.errors import Cause, Problem, Unreadable, missing_extra
 from findry.extract.archives.expansion import count_bytes
 from findry.extract.archives.members import IN_MEMORY_BYTES, Members, is_litter, spool
 from findry.extract.blob import Blob
@@ -16,7 +16,7 @@ def extract(blob: Blob) -> Iterator[Document]:
     try:
         import py7zr
     except ImportError as error:
-        raise Unreadable(Problem(Cause.NOT_INSTALLED, "reading 7z needs an extra: pip install 'findry[7z]'")) from error
+        raise Unreadable(missing_extra("7z", "reading 7z")) from error
 
     try:
         archive = py7zr.SevenZipFile(blob.stream)

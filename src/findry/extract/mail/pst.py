@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from findry import limits
-from findry.errors import Cause, Problem, Unreadable
+from findry.errors import Unreadable, missing_extra
 from findry.extract.blob import Blob
 from findry.extract.mail import mapi
 from findry.extract.mail.libpff import attached_message
@@ -16,9 +16,7 @@ def extract(blob: Blob) -> Iterator[Document]:
     try:
         import pypff
     except ImportError:
-        raise Unreadable(
-            Problem(Cause.NOT_INSTALLED, "reading Outlook's PST files needs: pip install 'findry[pst]'")
-        ) from None
+        raise Unreadable(missing_extra("pst", "reading Outlook's PST files")) from None
     store = pypff.file()
     store.open_file_object(blob.stream)
     damaged: list[Exception] = []

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from PIL import Image, ImageOps, ImageSequence, ImageStat, UnidentifiedImageError
 from PIL.ExifTags import IFD, Base
 
-from findry.errors import Cause, Problem, Unreadable
+from findry.errors import Cause, Problem, Unreadable, missing_extra
 from findry.extract.blob import Blob
 from findry.extract.dates import parse_date
 from findry.extract.media.ocr import Origin, recognise_pages
@@ -45,7 +45,7 @@ def read_heic(blob: Blob) -> Iterator[Document]:
     try:
         from pi_heif import register_heif_opener
     except ImportError:
-        raise Unreadable(Problem(Cause.NOT_INSTALLED, "reading HEIC needs: pip install 'findry[heic]'")) from None
+        raise Unreadable(missing_extra("heic", "reading HEIC")) from None
     register_heif_opener(thumbnails=False, decode_threads=1)  # There is a worker for each core already.
     return read(blob, ("HEIF",))
 

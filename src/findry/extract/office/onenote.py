@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from findry.errors import Cause, Problem, Unreadable
+from findry.errors import Cause, Problem, Unreadable, missing_extra
 from findry.extract.blob import Blob
 from findry.extract.draft import Draft
 from findry.extract.pages.markdown import read_markdown
@@ -13,7 +13,7 @@ def extract(blob: Blob) -> Iterator[Document]:
     try:
         import onenote
     except ImportError:
-        raise Unreadable(Problem(Cause.NOT_INSTALLED, "reading OneNote needs: pip install 'findry[onenote]'")) from None
+        raise Unreadable(missing_extra("onenote", "reading OneNote")) from None
     try:
         section = onenote.read_section(blob.stream.read())
     except ValueError as error:

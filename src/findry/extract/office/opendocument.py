@@ -8,11 +8,12 @@ from findry.errors import Cause, Problem, Unreadable
 from findry.extract.blob import Blob
 from findry.extract.dates import parse_date
 from findry.extract.draft import Draft
+from findry.extract.numerals import numeral
 from findry.extract.office import xml
 from findry.extract.office.flow import RENDERED_BREAK, Flow
 from findry.extract.office.package import Package
 from findry.extract.office.pictures import add_pictures
-from findry.extract.office.structure import PLAIN, Paragraph, Style, add_paragraph, named_style, names_columns, numeral
+from findry.extract.office.structure import PLAIN, Paragraph, Style, add_paragraph, named_style, names_columns
 from findry.model import Document
 
 _SIGNS = {"s": " ", "tab": " ", "tab-stop": " ", "line-break": "\n", "soft-page-break": RENDERED_BREAK}

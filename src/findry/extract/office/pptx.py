@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from findry.extract.blob import Blob
+from findry.extract.numerals import numeral
 from findry.extract.office import xml
 from findry.extract.office.ooxml import OfficeFile, Relations, alternative_text, without_fallbacks
-from findry.extract.office.structure import Counters, numeral
+from findry.extract.office.structure import Counters
 from findry.model import Document
 
 _FORMS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}

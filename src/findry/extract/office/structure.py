@@ -28,9 +28,6 @@ _NAMED = {
 _COLUMN_NAME_CHARACTERS = 60
 _VALUE = re.compile(r"(?!(?:19|20)\d\d$)[\W\d]*\d[\W\d]*|.*:")
 """A number that is no year, or a form's label."""
-_NUMERALS = dict(
-    zip("m cm d cd c xc l xl x ix v iv i".split(), (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1), strict=True)  # noqa: SIM905
-)
 
 
 def named_style(name: str) -> Style | None:
@@ -60,18 +57,6 @@ def names_columns(cells: Sequence[str]) -> bool:
     names = [cell.strip() for cell in cells]
     short = all(len(name) <= _COLUMN_NAME_CHARACTERS and not _VALUE.fullmatch(name) for name in names)
     return len(names) > 1 and all(names[1:]) and short
-
-
-def numeral(number: int, form: str) -> str:
-    """Write a list's number in the form that `1`, `a`, `A`, `i` or `I` stands for."""
-    written = ""
-    if form in ("a", "A") and 0 < number < 1000:
-        written = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
-    elif form in ("i", "I") and 0 < number < 4000:
-        for letters, value in _NUMERALS.items():
-            count, number = divmod(number, value)
-            written += letters * count
-    return (written.upper() if form.isupper() else written) or str(number)
 
 
 class Counters:

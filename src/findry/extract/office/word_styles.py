@@ -6,8 +6,9 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
+from findry.extract.numerals import numeral
 from findry.extract.office import xml
-from findry.extract.office.structure import PLAIN, Counters, Style, named_style, numeral
+from findry.extract.office.structure import PLAIN, Counters, Style, named_style
 
 _FORMS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "bullet": "", "none": ""}
 _PLACEHOLDER = re.compile(r"%([1-9])")

@@ -11,6 +11,7 @@ from itertools import count
 from turbohtml import Element, Text
 
 from findry.extract.draft import Draft
+from findry.extract.numerals import numeral
 from findry.extract.pages.links import Anchor
 from findry.extract.pages.styles import mark_styles, take_styles
 from findry.extract.pages.tables import Grid, holds_data, is_header_row
@@ -39,7 +40,6 @@ _RENDERED = (Text, Element)
 _SPACES = re.compile("  +")
 _LINE_BREAK = re.compile(r"\n\s+")
 _LANGUAGE = re.compile(r"(?:\blang(?:uage)?-|\bhighlight-(?:source-)?|\bbrush: ?)(?!default|none)([\w+#-]{1,30})")
-_ROMAN = {100: "c", 90: "xc", 50: "l", 40: "xl", 10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 
 _Event = tuple[str, Element | None, str]
 """The tag and the element that opens, or None where one closes, and the text up to the next event."""
@@ -239,20 +239,7 @@ class _Writer:
 def _numbering(element: Element) -> Iterator[str]:
     start, style = element.attr("start") or "", element.attr("type") or ""
     for number in count(int(start) if start.isdecimal() and len(start) < 9 else 1):
-        shown = str(number)
-        if style in ("a", "A") and 0 < number <= 26:
-            shown = chr(ord("a") + number - 1)
-        elif style in ("i", "I") and 0 < number < 400:
-            shown = _roman(number)
-        yield f"{shown.upper() if style.isupper() else shown}."
-
-
-def _roman(number: int) -> str:
-    numeral = ""
-    for value, letters in _ROMAN.items():
-        times, number = divmod(number, value)
-        numeral += letters * times
-    return numeral
+        yield f"{numeral(number, style)}."
 
 
 def _language(code: Element) -> str:

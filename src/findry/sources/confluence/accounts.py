@@ -8,10 +8,11 @@ from findry.model import Contributor, Role
 from findry.sources.confluence.replies import User
 from findry.sources.confluence.settings import ConfluenceSettings
 from findry.sources.confluence.wiki import Wiki
-from findry.sources.findings import Remarks, label
-from findry.sources.hosted.accounts import Account, link_accounts, read_addresses
+from findry.sources.hosted.accounts import Account, Addresses, link_accounts
 from findry.sources.hosted.atlassian import SEE_ACCOUNTS_FILE
+from findry.sources.labels import label
 from findry.sources.protocol import Members
+from findry.sources.remarks import Remarks
 
 LICENSED = "confluence:licensed-users"
 
@@ -29,10 +30,10 @@ class Accounts:
         self._settings, self._wiki, self._remarks = settings, wiki, remarks
         self.users: dict[str, User] = {}
         """Those who can sign in to Confluence. Any other account is nobody, whatever it was granted."""
-        self._addresses: dict[str, str] = {}
+        self._addresses = Addresses()
 
     def read(self, threads: Executor) -> Iterator[Members]:
-        self._addresses = read_addresses(self._settings.accounts_file) if self._settings.accounts_file else {}
+        self._addresses = Addresses(self._settings.accounts_file)
         groups = {self._wiki.group_id(each): each for each in self._wiki.groups()}
         members = dict(zip(groups, threads.map(self._wiki.members, groups.values()), strict=True))
         yield from (Members(group(each), tuple(account(user.id) for user in members[each])) for each in members)
@@ -68,8 +69,7 @@ class Accounts:
         return Account(account(user.id), user.display_name or user.id, self._address(user), login or "")
 
     def _address(self, user: User) -> str:
-        given = self._addresses.get(user.id) or self._addresses.get(user.username or "") or user.email or ""
-        return given.strip().lower() if "@" in given else ""
+        return self._addresses.of(user.id, user.username, user.email)
 
     def _ask_address(self, user: User) -> str | None:
         try:

@@ -8,8 +8,8 @@ from findry.errors import SourceError
 from findry.sources.confluence import accounts
 from findry.sources.confluence.replies import Grantee, Group, Piece, Space, User
 from findry.sources.confluence.wiki import Wiki
-from findry.sources.findings import Remarks
 from findry.sources.hosted.rest import Unintelligible
+from findry.sources.remarks import Remarks
 
 EXPANSIONS = "ancestors,restrictions.read.restrictions.user,restrictions.read.restrictions.group"
 # Anonymous access to a space admits every licensed user. Whether it admits visitors too is a setting of the site.

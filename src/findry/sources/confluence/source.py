@@ -10,6 +10,7 @@ from findry.access.rules import NOBODY
 from findry.errors import SourceError
 from findry.extract.dates import parse_date
 from findry.model import Contributor
+from findry.sources.checks import attempt
 from findry.sources.confluence.accounts import Accounts, account, group
 from findry.sources.confluence.addresses import Addresses
 from findry.sources.confluence.permissions import space_rule
@@ -19,10 +20,10 @@ from findry.sources.confluence.spaces import Parts, SpaceListing, Upload
 from findry.sources.confluence.storage import as_html
 from findry.sources.confluence.wiki import Wiki
 from findry.sources.content import Content
-from findry.sources.findings import attempt, some_of
 from findry.sources.hosted.rest import Unintelligible, gone_or_withheld, is_refusal, segment
 from findry.sources.hosted.source import HostedSource
 from findry.sources.protocol import Check, Complete, Container, Failure, Gone, Guide, Item, Listed, Opened
+from findry.sources.remarks import some_of
 
 _WHOLE = "body.storage,version,space,container,history,history.contributors.publishers.users,metadata.labels"
 _SCOPES = "A token with scopes needs read:space:confluence and read:space.permission:confluence."

@@ -26,10 +26,10 @@ from findry.sources.confluence.replies import (
 )
 from findry.sources.confluence.settings import ConfluenceSettings
 from findry.sources.content import LocalFile
-from findry.sources.findings import Remarks
 from findry.sources.hosted.permission_cache import PermissionCache
 from findry.sources.hosted.rest import Api, Declined, Unintelligible, segment
 from findry.sources.http import Client
+from findry.sources.remarks import Remarks
 
 T = TypeVar("T")
 _PAGE_SIZE = 200

@@ -5,11 +5,12 @@ from concurrent.futures import Executor
 from functools import cached_property
 
 from findry.errors import SourceError
-from findry.sources.findings import Remarks, label
 from findry.sources.google.api import GROUPS, USERS, Google, Page, Reply, pages
 from findry.sources.hosted.permission_cache import PermissionCache
 from findry.sources.hosted.rest import segment
+from findry.sources.labels import label
 from findry.sources.protocol import Members
+from findry.sources.remarks import Remarks
 
 STAFF = "google:staff"
 _ORGANISATION = {"customer": "my_customer"}

@@ -10,7 +10,7 @@ from msgspec import field
 from findry.access.rules import NOBODY, OPEN, Rule
 from findry.errors import Denied, SourceError
 from findry.index.arrays import fingerprint
-from findry.sources.findings import attempt, some_of
+from findry.sources.checks import attempt
 from findry.sources.google.api import DRIVE, Page, Reply, pages
 from findry.sources.google.directory import STAFF, User, account
 from findry.sources.google.files import open_comments, open_file
@@ -20,6 +20,7 @@ from findry.sources.google.sharing import READERS, Permission, read_permissions,
 from findry.sources.google.source import GoogleSource, steps_for
 from findry.sources.hosted.rest import Api, is_refusal
 from findry.sources.protocol import Check, Complete, Container, Failure, Guide, Item, Listed, Opened
+from findry.sources.remarks import some_of
 
 # From "Usage limits" of the Drive API. The limit for one person is the lower, and is kept for all together.
 _A_MINUTE, _A_DAY = 325_000, 400_000_000

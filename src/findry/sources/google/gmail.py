@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from findry.access.rules import Rule
 from findry.errors import SourceError
 from findry.index.arrays import fingerprint
+from findry.sources.checks import attempt
 from findry.sources.content import Content
-from findry.sources.findings import attempt
 from findry.sources.google.api import GMAIL, Page, Reply, pages
 from findry.sources.google.directory import User, account
 from findry.sources.google.settings import GoogleSettings

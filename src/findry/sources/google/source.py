@@ -7,7 +7,7 @@ from typing import ClassVar, TypeVar
 
 from findry.errors import SourceError, UsageError
 from findry.sources.budget import DAY_SECONDS, Limit
-from findry.sources.findings import attempt
+from findry.sources.checks import attempt
 from findry.sources.google.api import GROUPS, USERS, Google, Service
 from findry.sources.google.directory import STAFF, Directory, User
 from findry.sources.google.settings import GoogleSettings

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from findry.access.rules import reader_principal
 from findry.errors import SourceError
 from findry.extract.decoding import decode
-from findry.sources.findings import Remarks
 from findry.sources.protocol import Members
+from findry.sources.remarks import Remarks
 
 _ID_COLUMNS = ("userid", "accountid", "atlassianid", "userkey", "username")
 _ADDRESS_COLUMNS = ("email", "emailaddress")
@@ -38,7 +38,18 @@ def link_accounts(accounts: Sequence[Account], remarks: Remarks, advice: str = "
         yield Members(each.principal, tuple(reader_principal(f"user:{name}") for name in names))
 
 
-def read_addresses(path: str) -> dict[str, str]:
+class Addresses:
+    """Accounts' mail addresses. What the owner's `accounts_file` says goes before what the service does."""
+
+    def __init__(self, path: str = "") -> None:
+        self._listed = _read_addresses(path) if path else {}
+
+    def of(self, user_id: str, login: str | None, own: str | None) -> str:
+        given = self._listed.get(user_id) or self._listed.get(login or "") or own or ""
+        return given.strip().lower() if "@" in given else ""
+
+
+def _read_addresses(path: str) -> dict[str, str]:
     """Read each account's address from an export of users, even after a spreadsheet has saved it."""
     try:
         text = decode(Path(path).read_bytes())

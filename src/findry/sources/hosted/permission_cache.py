@@ -10,9 +10,9 @@ from msgspec import Struct
 from xxhash import xxh3_128_hexdigest
 
 from findry.errors import SourceError
-from findry.sources.findings import Remarks
 from findry.sources.hosted.rest import is_refusal
 from findry.sources.memo import keep, recall
+from findry.sources.remarks import Remarks
 
 T = TypeVar("T")
 KEPT_SECONDS = 24 * 3600

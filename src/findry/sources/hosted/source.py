@@ -10,11 +10,11 @@ from findry.errors import Cause, Problem, SourceError
 from findry.index.arrays import fingerprint
 from findry.sources.budget import Budget, Limit
 from findry.sources.exclusion import excluded_by
-from findry.sources.findings import Remarks
 from findry.sources.hosted.permission_cache import PermissionCache
 from findry.sources.hosted.rest import is_refusal
 from findry.sources.http import AGENT, Client, HttpSettings, Response
 from findry.sources.protocol import Container, Failure, Listed, Source
+from findry.sources.remarks import Remarks
 
 S = TypeVar("S", bound=HttpSettings)
 

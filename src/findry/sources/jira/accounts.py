@@ -5,14 +5,15 @@ from concurrent.futures import Executor
 from functools import cached_property
 
 from findry.model import Contributor, Role
-from findry.sources.findings import Remarks, label
-from findry.sources.hosted.accounts import Account, link_accounts, read_addresses
+from findry.sources.hosted.accounts import Account, Addresses, link_accounts
 from findry.sources.hosted.atlassian import SEE_ACCOUNTS_FILE
 from findry.sources.hosted.permission_cache import PermissionCache
 from findry.sources.jira.replies import Named, User
 from findry.sources.jira.settings import JiraSettings
 from findry.sources.jira.tracker import Tracker
+from findry.sources.labels import label
 from findry.sources.protocol import Members
+from findry.sources.remarks import Remarks
 
 LICENSED = "jira:licensed-users"
 _GROUP = "jira:group:"
@@ -84,12 +85,11 @@ class Accounts:
             yield label(principal, groups[principal].name)
 
     @cached_property
-    def _addresses(self) -> dict[str, str]:
-        return read_addresses(self._settings.accounts_file) if self._settings.accounts_file else {}
+    def _addresses(self) -> Addresses:
+        return Addresses(self._settings.accounts_file)
 
     def _address(self, user: User) -> str:
-        given = self._addresses.get(user.id) or self._addresses.get(user.name) or user.email_address or ""
-        return given.strip().lower() if "@" in given else ""
+        return self._addresses.of(user.id, user.name, user.email_address)
 
     def _members(self, listed: Named) -> list[User]:
         key, subject = listed.group_id or group(listed.name), f"the group {listed.name}"

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from findry.access.rules import NOBODY, Rule
-from findry.sources.findings import Remarks, label
 from findry.sources.jira.accounts import LICENSED, Accounts, account, application, group
 from findry.sources.jira.replies import Actor, Holder, Named, Project, Role, Visibility
+from findry.sources.labels import label
 from findry.sources.protocol import Members
+from findry.sources.remarks import Remarks
 
 Levels = Mapping[str, list[Holder]]
 """The members of each security level, by its id."""

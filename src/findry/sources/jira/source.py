@@ -6,8 +6,8 @@ from functools import partial
 from findry.access.rules import NOBODY
 from findry.errors import SourceError
 from findry.extract.dates import parse_date
+from findry.sources.checks import attempt
 from findry.sources.content import Content
-from findry.sources.findings import attempt, some_of
 from findry.sources.hosted.rest import gone_or_withheld, is_refusal, segment
 from findry.sources.hosted.source import HostedSource
 from findry.sources.jira.accounts import Accounts
@@ -18,6 +18,7 @@ from findry.sources.jira.replies import Holder, Project, Role
 from findry.sources.jira.settings import JiraSettings, settings_for
 from findry.sources.jira.tracker import Tracker
 from findry.sources.protocol import Check, Complete, Container, Failure, Gone, Guide, Item, Listed, Opened
+from findry.sources.remarks import some_of
 
 _ADMINISTER = "The account needs the global permission Administer Jira."
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from findry.errors import SourceError
-from findry.sources.findings import attempt, some_of
+from findry.sources.checks import attempt
 from findry.sources.hosted.rest import is_missing, segment
 from findry.sources.microsoft.graph import Entity, Graph
 from findry.sources.microsoft.mail import Mailboxes
@@ -14,6 +14,7 @@ from findry.sources.microsoft.settings import MicrosoftSettings
 from findry.sources.microsoft.sites import Site, Sites
 from findry.sources.microsoft.tokens import Tokens
 from findry.sources.protocol import Check
+from findry.sources.remarks import some_of
 
 
 def check_rights(

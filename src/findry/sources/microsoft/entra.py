@@ -7,9 +7,9 @@ from functools import cached_property, partial
 from msgspec import Struct, field
 
 from findry.errors import SourceError
-from findry.sources.findings import label
 from findry.sources.hosted.permission_cache import PermissionCache
 from findry.sources.hosted.rest import segment
+from findry.sources.labels import label
 from findry.sources.microsoft.graph import Entity, Graph
 from findry.sources.protocol import Members
 

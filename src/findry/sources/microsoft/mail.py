@@ -9,12 +9,12 @@ from findry.access.rules import Rule, reader_principal
 from findry.errors import SourceError
 from findry.index.arrays import fingerprint
 from findry.sources.content import Content
-from findry.sources.findings import Remarks
 from findry.sources.hosted.rest import is_missing, segment
 from findry.sources.microsoft.entra import Entra, User, account
 from findry.sources.microsoft.graph import Entity, Graph
 from findry.sources.microsoft.settings import MicrosoftSettings
 from findry.sources.protocol import Complete, Container, Deleted, Item, Listed
+from findry.sources.remarks import Remarks
 
 # Without this, a message gets a new id, and is fetched again, whenever it is filed elsewhere.
 _LASTING_IDS = 'IdType="ImmutableId"'

@@ -6,10 +6,10 @@ from html import escape
 from msgspec import Struct
 
 from findry.sources.content import Content
-from findry.sources.findings import Remarks
 from findry.sources.hosted.rest import Declined
 from findry.sources.microsoft.files import Described, Publication
 from findry.sources.microsoft.graph import Entity, Graph
+from findry.sources.remarks import Remarks
 
 
 class _Part(Struct, rename="camel"):

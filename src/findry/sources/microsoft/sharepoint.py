@@ -12,13 +12,14 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, field
 
-from findry.sources.findings import Remarks, label
 from findry.sources.hosted.permission_cache import PermissionCache
 from findry.sources.hosted.rest import Api
 from findry.sources.http import Client, origin_of
+from findry.sources.labels import label
 from findry.sources.microsoft import entra
 from findry.sources.microsoft.tokens import Tokens
 from findry.sources.protocol import Members
+from findry.sources.remarks import Remarks
 
 _PERSON = re.compile(r"i:0#\.f\|membership\|(?!urn(?::|%3a))(.+)")
 _GROUP = re.compile(r"c:0(?:t\.c\|tenant|o\.c\|federateddirectoryclaimprovider)\|([0-9a-f-]{36})(_o)?")

@@ -10,7 +10,6 @@ from urllib.parse import quote, unquote, urlsplit
 from findry.access.rules import NOBODY, OPEN
 from findry.errors import Denied, SourceError
 from findry.index.arrays import fingerprint
-from findry.sources.findings import Remarks, some_of
 from findry.sources.hosted.permission_cache import PermissionCache
 from findry.sources.hosted.rest import is_refusal, segment
 from findry.sources.http import Client
@@ -25,6 +24,7 @@ from findry.sources.microsoft.settings import MicrosoftSettings
 from findry.sources.microsoft.sharepoint import Record, Roster, Web
 from findry.sources.microsoft.tokens import Tokens
 from findry.sources.protocol import Complete, Container, Excluded, Failure, Item, Listed, Members
+from findry.sources.remarks import Remarks, some_of
 
 _PAGE_LIBRARIES = {"$select": "Id", "$filter": "BaseTemplate eq 119"}
 

@@ -18,11 +18,12 @@ from findry.access.rules import Rule
 from findry.errors import SourceError, UsageError
 from findry.extract.chat import Conversation
 from findry.sources.budget import Limit
+from findry.sources.checks import attempt
 from findry.sources.conversations import content_of, is_wanted, item_of
-from findry.sources.findings import attempt, label
 from findry.sources.history import History
 from findry.sources.hosted.rest import Declined, is_missing, segment
 from findry.sources.hosted.source import HostedSource
+from findry.sources.labels import label
 from findry.sources.microsoft import allowance
 from findry.sources.microsoft.entra import Entra, account
 from findry.sources.microsoft.graph import Entity, Graph

@@ -9,8 +9,7 @@ from urllib.parse import urlencode
 
 import ada_url
 
-from findry.errors import Cause, Denied, Problem, SourceError
-from findry.sources.findings import missing_extra
+from findry.errors import Cause, Denied, Problem, SourceError, missing_extra
 from findry.sources.http import Client
 from findry.sources.microsoft.settings import AppSettings
 from findry.sources.secrets import reveal
@@ -86,7 +85,7 @@ class Tokens:
         try:
             import msal
         except ImportError:
-            raise missing_extra("microsoft") from None
+            raise SourceError(missing_extra("microsoft")) from None
         settings, credential = self._settings, self._credential()
         try:
             return msal.ConfidentialClientApplication(

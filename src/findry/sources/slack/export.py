@@ -18,9 +18,9 @@ from findry import limits
 from findry.errors import SourceError
 from findry.extract.archives.zip import member_names
 from findry.index.arrays import fingerprint
+from findry.sources.checks import attempt
 from findry.sources.conversations import item_of
 from findry.sources.exclusion import excluded_by
-from findry.sources.findings import Remarks, attempt
 from findry.sources.protocol import (
     Check,
     Complete,
@@ -34,6 +34,7 @@ from findry.sources.protocol import (
     Source,
     SourceSettings,
 )
+from findry.sources.remarks import Remarks
 from findry.sources.slack.objects import Channel, Post, User
 from findry.sources.slack.team import Team, rule_of
 

@@ -15,10 +15,10 @@ from msgspec import Meta
 from findry.errors import Denied, SourceError, UsageError
 from findry.index.arrays import fingerprint
 from findry.sources.budget import DAY_SECONDS, Limit
+from findry.sources.checks import attempt
 from findry.sources.content import Content
 from findry.sources.conversations import content_of
 from findry.sources.exclusion import excluded_by
-from findry.sources.findings import attempt
 from findry.sources.history import History
 from findry.sources.hosted.rest import Api, gone_or_withheld
 from findry.sources.hosted.source import HostedSource

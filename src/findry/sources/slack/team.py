@@ -7,9 +7,10 @@ from findry.access.rules import Rule
 from findry.extract.chat import Conversation, Message
 from findry.model import Contributor
 from findry.sources.conversations import is_wanted, item_of, runs
-from findry.sources.findings import Remarks, label
 from findry.sources.hosted.accounts import Account, link_accounts
+from findry.sources.labels import label
 from findry.sources.protocol import Item, Members
+from findry.sources.remarks import Remarks
 from findry.sources.slack.markup import as_html
 from findry.sources.slack.objects import Channel, Post, Profile, User
 

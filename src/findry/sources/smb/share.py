@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from findry.errors import SourceError
-from findry.sources.findings import missing_extra
+from findry.errors import SourceError, missing_extra
 from findry.sources.protocol import Container, Guide, Item, Listed, Opened, Source
 from findry.sources.smb.settings import Address, ShareSettings
 
@@ -27,7 +26,7 @@ class Share(Source[ShareSettings]):
     def __init__(self, settings: ShareSettings) -> None:
         super().__init__(settings)
         if find_spec("smbprotocol") is None:
-            raise missing_extra("smb")
+            raise SourceError(missing_extra("smb"))
         if not (settings.user and settings.password):
             raise SourceError("A share needs an account that reads it: --set user=NAME --set password=env:VARIABLE")
         from findry.sources.smb import walk

@@ -9,9 +9,8 @@ from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from findry.errors import Cause, Problem, SourceError
+from findry.errors import Cause, Problem, SourceError, missing_extra
 from findry.extract.decoding import decode
-from findry.sources.findings import missing_extra
 from findry.sources.secrets import reveal
 from findry.sources.sql.settings import DatabaseSettings, parse_url
 
@@ -54,7 +53,7 @@ def _engine(url: sa.URL) -> sa.Engine:
         engine = sa.create_engine(url, poolclass=sa.NullPool)
     except ImportError as error:
         if url.drivername == "postgresql+psycopg":
-            raise missing_extra("postgresql") from None
+            raise SourceError(missing_extra("postgresql")) from None
         raise SourceError(
             f"{url.drivername} needs a package that is missing. Install the driver {error.name}."
         ) from None

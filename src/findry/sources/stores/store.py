@@ -9,10 +9,9 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from findry import limits
 from findry.access.rules import NOBODY
-from findry.errors import Cause, Problem, SourceError, cause_of
+from findry.errors import Cause, Problem, SourceError, cause_of, missing_extra
 from findry.sources.content import Content, LocalFile, TooLarge
 from findry.sources.exclusion import WorkspaceFolders, reason_to_skip
-from findry.sources.findings import missing_extra
 from findry.sources.protocol import (
     Complete,
     Container,
@@ -75,7 +74,7 @@ class Store(Source[S]):
                 try:
                     self._file_system = self.connect()
                 except ImportError:
-                    raise missing_extra(self.extra) from None
+                    raise SourceError(missing_extra(self.extra)) from None
         return self._file_system
 
     def list(self, container: Container, cursor: str | None) -> Iterator[Listed]:

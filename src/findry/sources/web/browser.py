@@ -12,14 +12,13 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from findry.errors import SourceError
-from findry.sources.findings import missing_extra
+from findry.errors import SourceError, missing_extra
 from findry.sources.http import Response
 
 try:
     from playwright.async_api import Error, Route, async_playwright
 except ImportError:
-    raise missing_extra("browser") from None
+    raise SourceError(missing_extra("browser")) from None
 
 Fetch = Callable[[str, str, Mapping[str, str], bytes | None], Response | None]
 """Takes a URL, method, headers and body. None: the request is not allowed."""

@@ -8,9 +8,8 @@ from urllib.parse import urlencode, urlsplit
 
 from turbohtml import Element
 
-from findry.errors import Cause, Problem, SourceError
+from findry.errors import Cause, Problem, SourceError, missing_extra
 from findry.sources.connections import basic_authorisation
-from findry.sources.findings import missing_extra
 from findry.sources.http import Client, Credentials, Response, origin_of
 from findry.sources.secrets import reveal
 from findry.sources.web.pages import is_login_page, parse
@@ -83,7 +82,7 @@ class Login:
             import gssapi  # noqa: F401
             import spnego
         except ImportError:
-            raise missing_extra("negotiate") from None
+            raise SourceError(missing_extra("negotiate")) from None
         with self.lock:
             if self._refusal:
                 raise SourceError(Problem(Cause.CREDENTIALS, self._refusal))
