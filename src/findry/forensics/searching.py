@@ -23,8 +23,9 @@ from findry.identity import audit
 from findry.index.arrays import Ints, Mask
 from findry.index.columns import NO_DATE
 from findry.model import Document
+from findry.search.ranking.texts import Place
 from findry.search.results import moment
-from findry.search.snippets import find_snippet
+from findry.search.snippets import snippet_at
 from findry.search.view import View
 from findry.search.visibility.stored import shown_title
 from findry.store.database import batches
@@ -138,17 +139,19 @@ class ForensicSearch:
 
     def matches(self, rows: Ints | None = None) -> Iterator[Match]:
         """Yield every match, or those of some of `self.rows`. They are read a few at a time."""
-        stored = self.view.stored
+        stored, maker = self.view.stored, self.view.hit_maker(self.highlighter.query)
         for batch in map(np.array, batches((self.rows if rows is None else rows).tolist(), _BATCH)):
             messages = carriers(self.view.visible, batch)
             read = dict(stored.with_private_headers(np.union1d(batch, messages)))
             if len(read) < len(np.union1d(batch, messages)):
                 raise Busy("A sync replaced some of the matches while they were being read. Search again.")
-            for row, message in zip(batch.tolist(), messages.tolist(), strict=True):
-                yield self._match(stored.source_of(row), read[row], read[message])
+            # As one group, so that a match's snippet does not depend on which others are read with it.
+            places = maker.best_places(batch, np.zeros_like(batch))
+            for row, message, place in zip(batch.tolist(), messages.tolist(), places, strict=True):
+                yield self._match(stored.source_of(row), read[row], read[message], place)
 
-    def _match(self, source: str, document: Document, message: Document) -> Match:
-        snippet, marks, *_ = find_snippet(document, self.highlighter)
+    def _match(self, source: str, document: Document, message: Document, place: Place | None) -> Match:
+        snippet, marks, *_ = snippet_at(document, place, self.highlighter)
         # A file has the headers of the message that carries it, but an attached message has its own.
         headed = document if document.mail else message
         return Match(

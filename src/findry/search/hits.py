@@ -36,9 +36,7 @@ class HitMaker:
         `places` has the best passage of each row, if ranking has found them already.
         """
         if places is None:
-            rows = np.array([row for row, _ in results], int)
-            terms = Terms(self._highlighter.query, self._highlighter.weights, self._visible.snapshot.languages)
-            places = Texts(self._stored.term_vectors(rows), terms).best_places(range(len(rows)))
+            places = self.best_places(np.array([row for row, _ in results], int))
         messages = self._collection.messages
         related = [
             [messages.item(row)] if messages[row] >= 0 else others[:_MOST_COPIES].tolist() for row, others in results
@@ -62,6 +60,11 @@ class HitMaker:
             for (_, hit), length in zip(mail, lengths.tolist(), strict=True):
                 hit.messages = length
         return hits
+
+    def best_places(self, rows: Ints, groups: Ints | None = None) -> list[Place | None]:
+        """Find each row's best passage. One that several `groups` of them share is boilerplate."""
+        terms = Terms(self._highlighter.query, self._highlighter.weights, self._visible.snapshot.languages)
+        return Texts(self._stored.term_vectors(rows), terms).best_places(range(len(rows)), groups)
 
     def _hit(
         self, row: int, documents: dict[int, Document], related: list[int], place: Place | None, others: list[str]
