@@ -59,7 +59,6 @@ def source_gaps(catalog: Catalog, scope: Scope, *, with_causes: bool) -> Iterato
             waiting[whole.source_name(rule_id)] += count
     for name, count in waiting.items():
         yield Gap(source=name, id="", reason=f"the next sync has yet to read {count:,} of its items")
-    names = set(map(whole.source_name, rule_ids))
-    yield from (
-        gap(row.name, "", "its last sync failed", row.problem) for row in sources if row.problem and row.name in names
-    )
+    for row in sources:
+        if row.problem and not rule_ids.isdisjoint(whole.rules_of_source(row.name)):
+            yield gap(row.name, "", "its last sync failed", row.problem)

@@ -270,10 +270,12 @@ class Visible:
         return keys[chosen], rows[chosen]
 
     def _taken(self, values: NDArray[Any], rows: Ints, blank: object) -> NDArray[Any]:
+        # `take` is the quicker for whole records, but would first copy all of a single column.
+        take = partial(values.take, axis=0) if values.flags.c_contiguous else values.__getitem__
         if (readable := self.may_read(rows)).all():
-            return values.take(rows, axis=0)
+            return take(rows)
         taken = np.full((len(rows), *values.shape[1:]), blank, values.dtype)
-        taken[readable] = values.take(rows[readable], axis=0)
+        taken[readable] = take(rows[readable])
         return taken
 
     @property
