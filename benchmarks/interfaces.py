@@ -1,6 +1,6 @@
 """Time every feature through each interface that has it, on a small and a large input.
 
-Give it mail or records with authors, so that threads and experts have work to do. Queries are seeded runs of words from
+Give it mail, so that threads, experts and originals all have work to do. Queries are seeded runs of words from
 the input's own titles, and each is asked once. Times are medians in milliseconds.
 """
 

@@ -5,24 +5,32 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from benchmarks.corpus import FILE_RECORDS
 from benchmarks.servers import Endpoint, Request
 from tests.support.opensearch import Node
 
 _JAVA_OPTIONS = "-Xms2g\n-Xmx2g\n-XX:+UseG1GC\n"
-_INDEX = {
-    "settings": {"number_of_shards": 1, "number_of_replicas": 0, "refresh_interval": "30s"},
-    "mappings": {
-        "dynamic": False,
-        "properties": {
-            "title": {"type": "text", "analyzer": "english"},
-            "text": {"type": "text", "analyzer": "english"},
-            "date": {"type": "date"},
-            "readers": {"type": "keyword", "doc_values": False},
-            **{name: {"type": "keyword", "eager_global_ordinals": True} for name in ("type", "authors")},
+_LONG_RECORD_BYTES = 10_000
+
+
+def _index(records: Path) -> dict[str, Any]:
+    """Long texts keep their offsets, or else highlighting would analyse each of them again."""
+    is_long = min(records.iterdir()).stat().st_size > _LONG_RECORD_BYTES * FILE_RECORDS
+    return {
+        "settings": {"number_of_shards": 1, "number_of_replicas": 0, "refresh_interval": "30s"},
+        "mappings": {
+            "dynamic": False,
+            "properties": {
+                "title": {"type": "text", "analyzer": "english"},
+                "text": {"type": "text", "analyzer": "english", "index_options": "offsets" if is_long else "positions"},
+                "date": {"type": "date"},
+                "readers": {"type": "keyword", "doc_values": False},
+                **{name: {"type": "keyword", "eager_global_ordinals": True} for name in ("type", "authors")},
+            },
         },
-    },
-}
+    }
 
 
 @contextmanager
@@ -48,7 +56,7 @@ def fill(node: Endpoint, name: str, records: Path) -> float | None:
     if name in node.ask("/_alias"):
         return None
     started = time.perf_counter()
-    node.ask(f"/{name}", _INDEX, "PUT")
+    node.ask(f"/{name}", _index(records), "PUT")
     for path in sorted(records.iterdir()):
         lines = []
         for record in map(json.loads, path.read_bytes().splitlines()):
