@@ -13,6 +13,8 @@ from findry.search.meaning.backlog import Backlog, is_due, rough_time
 from findry.search.meaning.embedding import forget, prune
 from findry.search.meaning.models import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from findry.search.meaning.published import models_folder
+from findry.web import jobs
+from findry.web.scheduler import Scheduler
 from tests.meaning.support import BABY, TEXTS, add_tickets, configure, nearest, stored_vectors, vectors_of
 from tests.support.folders import Folder, ids
 from tests.support.server import eventually, serve_command
@@ -74,6 +76,24 @@ def test_a_server_fetches_the_model_says_so_and_embeds(indexed, findry, unasked)
         assert server.log.read_text().count(f"Fetching {ENGLISH_MODEL}") == 1
     assert ids(indexed.search(BABY)) == ["leave.txt"] and not due(indexed)
     assert "covers every document" in findry("status").stdout
+
+
+def test_a_long_sync_does_not_hold_up_embedding(indexed, model, unasked):
+    configure(indexed, f'model = "{model}"')
+    with indexed.exclusively(), Scheduler(indexed, jobs.BESIDE_WRITERS).running():
+        eventually(lambda: not due(indexed))
+        assert ids(indexed.search(BABY)) == ["leave.txt"]
+
+
+def test_text_that_a_sync_is_moving_keeps_its_vectors(embedded, folder):
+    for name in "leave.txt", "lunch.txt":
+        (folder / name).unlink()
+    embedded.sync()
+    with embedded.exclusively():
+        embedded.embed()
+    folder.write("hr/leave.txt", TEXTS["leave.txt"])
+    embedded.sync()
+    assert (embedded.embed().passages, stored_vectors(embedded)) == (0, 2)
 
 
 def test_with_no_network_search_goes_by_words_and_the_server_waits(indexed, findry, tmp_path):

@@ -96,6 +96,10 @@ class Layout:
         except Busy:
             return True
 
+    def is_being_written(self) -> bool:
+        """Tell whether a process is changing the index. One that has only OCR left does not count, as it gives way."""
+        return self.is_held(WRITER) and not self.is_held(RECOGNISING)
+
     @property
     def identity(self) -> bytes:
         """The same for every process of one workspace."""

@@ -30,6 +30,8 @@ class Job:
     """Whether it starts only while no sync is running."""
     may_recognise: bool = False
     """Whether it may end with OCR and speech to text, beside which the next job starts."""
+    niceness: int = 10
+    """Enough to give way to searches. Five more leaves a job a quarter of the cores that a sync also wants."""
 
 
 def first_indexing(targets: Sequence[str]) -> Job | None:
@@ -86,17 +88,17 @@ def syncs(workspace: Workspace) -> Iterator[Job]:
 def embedding(workspace: Workspace) -> Iterator[Job]:
     """Yield a job if documents lack vectors. It is no part of a sync, so it holds up no change of permissions."""
     if embeds_unasked() and is_due(workspace.view(OWNER).visible):
-        yield Job(("embed", "--quiet"), "Embedding", minutes=0.25)
+        yield Job(("embed", "--quiet"), "Embedding", minutes=0.25, waits_for_sync=False, niceness=15)
 
 
 def staff_list(workspace: Workspace) -> Iterator[Job]:
     staff = convert(workspace.settings.people, PeopleSettings, "[people]").staff
     if staff and staff.directory:
-        yield Job(("people", "refresh"), "Reading the staff list", minutes=6 * 60)
+        yield Job(("people", "refresh"), "Reading the staff list", minutes=6 * 60, waits_for_sync=False)
 
 
 Planner = Callable[[Workspace], Iterable[Job]]
 WRITERS: tuple[Planner, ...] = (purges, removals, syncs)
 """Their jobs take the workspace's lock, so one runs at a time."""
 BESIDE_WRITERS: tuple[Planner, ...] = (staff_list, embedding)
-"""Their jobs start between syncs, and go on beside later ones, so that they hold up no change of permissions."""
+"""Their jobs run beside syncs, so they neither wait for a long one nor hold up a change of permissions."""

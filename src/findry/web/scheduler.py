@@ -25,7 +25,6 @@ _log = logging.getLogger("findry")
 _LOOK_SECONDS, _STOP_SECONDS = 1, 5
 _POLLS_IN_A_LOOK = 10
 _FIRST_RETRY_SECONDS = 60
-_NICENESS = 10
 _SKEW_SECONDS = 60
 _REBUILD = Job(("rebuild",), "Rebuilding the index", minutes=1)
 
@@ -87,14 +86,14 @@ class Scheduler:
                 self._recognising = {each: job for each, job in self._recognising.items() if each.poll() is None}
                 repair = self._load_index()
                 job = first or repair or self._most_overdue()
-                if job and not (job.waits_for_sync and self._is_locked()):
+                if job and not (job.waits_for_sync and self._workspace.layout.is_being_written()):
                     status = self._run(job)
                     if status == 2 and job is first:
                         self.was_misused = True
                         on_wrong_usage()
                         return
                     # Another process may have taken the lock while this one was starting.
-                    if status != 1 or not self._is_locked():
+                    if status != 1 or not self._workspace.layout.is_being_written():
                         first = None
                     continue
             except Exception as error:
@@ -140,10 +139,6 @@ class Scheduler:
             self._last_done[job.command] = job.last_done, moment
         return moment
 
-    def _is_locked(self) -> bool:
-        layout = self._workspace.layout
-        return layout.is_held(WRITER) and not layout.is_held(RECOGNISING)
-
     def _run(self, job: Job) -> int:
         # -P: a file in the current folder must not pose as a module.
         command = [sys.executable, "-P", "-m", "findry", "-w", str(self._workspace.layout.root), *job.command]
@@ -158,7 +153,7 @@ class Scheduler:
                 env=os.environ | {AUTO_EMBED: "0"},
             )
             try:
-                os.setpriority(os.PRIO_PGRP, process.pid, max(_NICENESS, os.nice(0)))
+                os.setpriority(os.PRIO_PGRP, process.pid, max(job.niceness, os.nice(0)))
                 status = self._wait_for(process, job)
             except Exception:
                 process.wait()

@@ -171,8 +171,11 @@ class _Run:
                     due = time.monotonic() + max(_SECONDS_BETWEEN, 20 * (time.monotonic() - now))
         embedded, folder = self._publish(backlog.ids)
         pruned = matrices_folder(self._workspace.layout) / folder / "pruned"
+        if self._workspace.layout.is_being_written():
+            # A sync may have deleted a moved folder, and not yet have read the same text in its new place.
+            pruned.unlink(missing_ok=True)
         # Pruning reads every vector's key, which a run with nothing to do must not.
-        if len(backlog.unfinished) or not pruned.exists():
+        elif len(backlog.unfinished) or not pruned.exists():
             self._store.keep_only(embedded)
             pruned.touch()
         self._workspace.layout.keep_only(models_folder(self._workspace.layout), str(self._model))
