@@ -6,6 +6,7 @@ import pytest
 
 from findry.extract.blob import Blob
 from findry.extract.dispatch import extract
+from findry.extract.office.scans import merged
 from findry.model import Contributor
 from tests.support.office import blocks, lines, pdf, pdf_stream, sample, section_of
 from tests.support.programs import require
@@ -221,11 +222,17 @@ def test_ocr_puts_the_text_on_its_page(half_scanned, tmp_path):
         ("q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q " + lines(*["Copy from the library"] * 12), "ocr"),
         ("q 60 0 0 60 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q " + lines("Cover"), ""),
         ("72 700 400 1 re f", ""),
+        ("q 400 0 0 20 90 700 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q " + lines("*", "*", "7"), "ocr"),
+        (lines("7"), ""),
     ],
-    ids=["letters as shapes", "a font without letters", "a stamped scan", "a logo", "a rule"],
+    ids=["letters as shapes", "a font without letters", "a stamped scan", "a logo", "a rule", "bullets", "a number"],
 )
 def test_a_page_waits_for_ocr_if_its_words_are_only_drawn(content, waits):
     assert read_one("a.pdf", pdf(content)).waits_for == waits
+
+
+def test_ocr_keeps_the_words_of_a_page_that_it_missed_but_not_its_bullets():
+    assert merged("●●●\nCopy 12", "Prices are not discussed") == "Prices are not discussed\nCopy 12"
 
 
 def test_a_pdf_that_nears_the_time_limit_keeps_its_first_pages(monkeypatch):

@@ -25,7 +25,8 @@ def needs_ocr(page: pdfium.PdfPage, text: str) -> bool:
     if (garbled := _is_garbled(text)) or len(text) >= _STAMP_CHARACTERS:
         return garbled
     images = page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE])
-    if not text.strip():
+    # Where the letters are drawn, bullets and the page's number may still be text.
+    if not any(map(str.isalpha, text)):
         return any(images) or any(islice(page.get_objects(), _OUTLINED_OBJECTS, None))
     width, height = page.get_size()
     # Beside text, a picture must cover most of the page, so that a logo does not count.
@@ -54,8 +55,8 @@ def recognise(blob: Blob, pdf: pdfium.PdfDocument, scans: list[int], document: D
 def merged(own: str, recognised: str) -> str:
     """OCR sees the page's own text too, but may misread it."""
     seen = set(recognised.split())
-    missed = [] if _is_garbled(own) else [line for line in own.splitlines() if not seen >= set(line.split())]
-    return "\n".join([recognised, *missed])
+    lines = [] if _is_garbled(own) else [line for line in own.splitlines() if any(map(str.isalnum, line))]
+    return "\n".join([recognised, *(line for line in lines if not seen >= set(line.split()))])
 
 
 def _is_garbled(text: str) -> bool:
