@@ -61,7 +61,8 @@ def test_front_matter_is_metadata(front):
 
 
 def test_settings_for_a_site_generator_are_no_fields():
-    document = read_one("a.md", "---\nhide: [toc]\nlayout: page\nsidebar_position: 2\nteam: People\n---\nText")
+    settings = "hide: [toc]\nlayout: page\nsidebar_position: 2\nhero: /img/quay.PNG?v=2\nteam: People"
+    document = read_one("a.md", f"---\n{settings}\n---\nText")
     assert (document.fields, document.text) == ({"team": ["People"]}, "Text")
 
 

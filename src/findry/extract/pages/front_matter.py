@@ -17,6 +17,8 @@ _PRESENTATION = re.compile(
     r"(?:hide|toc|sticky)(?:[_-]\w+)?|layout|template|theme|icon|comments|search|sidebar|sidenav|weight"
     r"|(?:nav|menu|sidebar)_(?:order|position|weight|exclude)|has_(?:children|toc)|no_list"
 )
+# Each theme has names of its own for a page's banner or thumbnail, so only the value tells.
+_PICTURE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif|ico)(?:\?\S*)?$", re.IGNORECASE)
 
 
 def split_front_matter(source: str) -> tuple[Settings, str]:
@@ -33,7 +35,7 @@ def describe_from(settings: Settings, document: Document) -> None:
         describe(document, metadata)
         document.title = next(iter(metadata["title"]), document.title)
         own = (name for name in settings if not meaning_of(name) and not _PRESENTATION.fullmatch(name))
-        document.fields = {name: settings[name] for name in own if settings[name]}
+        document.fields = {name: settings[name] for name in own if not all(map(_PICTURE.search, settings[name]))}
 
 
 def _settings(fence: str, source: str) -> Settings:
