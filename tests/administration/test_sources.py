@@ -3,6 +3,8 @@ import sqlite3
 import pytest
 
 from findry.web.app import ROUTERS
+from tests.support.media import picture, saved
+from tests.support.office import pdf
 from tests.support.server import configure, eventually, serve_command
 from tests.support.site import Site, page
 
@@ -174,6 +176,17 @@ def test_only_its_owner_sees_a_private_source(workspace, client, server, folder)
     assert ada.get(f"/api/my/sources/{name}").status_code == 404
     assert ann.delete(f"/api/my/sources/{name}").status_code == 202
     assert ann.finds("plan") == []
+
+
+def test_failures_leave_out_pictures_without_text_and_put_the_rarest_reason_first(workspace, server, folder):
+    folder.write("icon.png", saved(picture("", size=(16, 16)), "PNG"))
+    for name in "a.woff", "b.woff":
+        folder.write(name, b"wOFF\0\1\0\0" * 9)
+    folder.write("report.pdf", pdf(""))
+    workspace.index(folder, name="share")
+    listed = server.owner().get("/api/admin/sources/share/failures").json()
+    assert [each["id"] for each in listed] == ["report.pdf", "a.woff", "b.woff"]
+    assert workspace.why(folder / "icon.png")[0].reason == "it has no text"
 
 
 def test_failures_and_look_ups_name_only_what_the_administrator_may_read(workspace, client, server, folder):

@@ -1,5 +1,6 @@
 """What an administrator may be told of items that are not plain results: failed, excluded and waiting ones."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,8 @@ from msgspec.structs import replace
 
 from findry.access.rules import OPEN, Rule
 from findry.access.viewers import Viewer
-from findry.errors import Cause
+from findry.errors import Cause, Problem
+from findry.index.columns import GENRES
 from findry.search.view import View
 from findry.search.visibility.visible import Visible
 from findry.sources.kinds import has_rules
@@ -84,5 +86,11 @@ class ItemAccess:
             if self.shows(row):
                 yield row.key, self.reason(row)
         found, visible = troubled_documents(connection, source.id), self._view.visible
-        readable = set(visible.ids(visible.rows_of(np.array([row.id for row in found], np.int64))).tolist())
-        yield from ((row.key, row.problem) for row in found if row.id in readable)
+        rows = visible.rows_of(np.array([row.id for row in found], np.int64))
+        genres = dict(zip(visible.ids(rows).tolist(), visible.collection.columns["genre"][rows].tolist(), strict=True))
+        # Nothing is missing from a photograph or an icon that has no text.
+        harmless = GENRES.index("picture"), Problem(Cause.NO_TEXT)
+        found = [row for row in found if row.id in genres and (genres[row.id], row.problem) != harmless]
+        # The one report that was cut must not be lost among a thousand fonts.
+        counts = Counter(row.problem for row in found)
+        yield from ((row.key, row.problem) for row in sorted(found, key=lambda row: (counts[row.problem], row.problem)))
