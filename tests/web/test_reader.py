@@ -124,6 +124,14 @@ def test_a_picture_is_shown_only_from_a_copy_that_the_viewer_may_read(workspace,
     assert "<img" in figures(server.owner())[0][1]
 
 
+@pytest.mark.parametrize(("place", "is_shown"), [("website/static", True), ("public", True), ("nonstatic", False)])
+def test_a_picture_is_found_where_a_site_generator_takes_it_from(workspace, folder, server, place, is_shown):
+    folder.write("docs/steps.md", "# Steps\n\n![Form](/img/form.png)")
+    folder.write(f"{place}/img/form.png", saved(picture("Form"), "PNG"))
+    workspace.index(folder, name="files")
+    assert len(parse(server.owner().get(address("docs/steps.md")).text).select(".prose figure img")) == is_shown
+
+
 def test_signing_in_from_a_link_leads_on_to_the_match(workspace, folder, server, page):
     folder.write("guide.md", GUIDE)
     workspace.index(folder, name="files")

@@ -53,6 +53,7 @@ Columns = NDArray[np.void]
 _PAGE_ENDING = re.compile(r"(?:(?:^|/)(?:_?index|default|home|readme))?\.(?:s?html?|php|aspx?|mdx?)$", re.IGNORECASE)
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DATE_WORDS = frozenset([*MONTHS, "q", "h", "fy", "v", "st", "nd", "rd", "th", "final", "draft"])
+_STATIC_PICTURE = re.compile(r"(?:^|/)(?:static|public)/(.+\.(?i:png|jpe?g|gif|svg|webp|avif))$")
 _SHELVED = re.compile(
     r"(?:^|/)_?(?:old|archived?|archives|backups?|bak|obsolete|deprecated|outdated|retired|superseded|trash|te?mp"
     r"|drafts?|downloads|copies)/|(?:^|/)copy of "
@@ -122,17 +123,19 @@ def _record(document: Document, source_id: int, item_id: int, analyzed: Analyzed
 
 
 def _published_as(document: Document) -> tuple[int, ...]:
-    """Return the addresses under which a site generator may publish a page's file, since its links use those.
+    """Return the addresses under which a site generator may publish a file, since its pages use those.
 
-    It drops the ending, a name such as `index`, and often the first folder, or all of them.
+    Of a page, it drops the ending, a name such as `index`, and often the first folder, or all of them. Of a picture, it
+    drops the folder of static files, and those above it.
     """
-    path = _PAGE_ENDING.sub("", document.id)
-    if document.part or document.type not in PAGE_TYPES or path in ("", document.id):
+    if document.type in PAGE_TYPES:
+        path = _PAGE_ENDING.sub("", document.id)
+        paths = [path, path.partition("/")[2], path.rpartition("/")[2]] if path != document.id else []
+    else:
+        paths = _STATIC_PICTURE.findall(document.id)
+    if document.part or not any(paths) or not (root := root_of(document.url, document.id)):
         return 0, 0, 0
-    if not (root := root_of(document.url, document.id)):
-        return 0, 0, 0
-    paths = dict.fromkeys(filter(None, [path, path.partition("/")[2], path.rpartition("/")[2]]))
-    return (*(url_address(root + quote(each)) for each in paths), 0, 0)[:3]
+    return (*(url_address(root + quote(each)) for each in dict.fromkeys(paths) if each), 0, 0)[:3]
 
 
 def _twin_key(place: str, holder: int) -> int:
