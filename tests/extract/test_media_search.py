@@ -92,8 +92,8 @@ def test_pictures_that_only_decorate_pages_get_no_ocr(folder):
     for name in ("menu", "spacer", "sponsor", "banner", "screenshot", "both", "loose"):
         (folder / f"{name}.png").write_bytes(saved(picture(f"The harbour {name}"), "png"))
     (folder / "guide.html").write_text(
-        """<nav><a href="0.html"><img src="menu.png"></a><img src="both.png"></nav>
-        <main><p>Moor here.<img src="spacer.png" role="presentation"><img src="both.png">
+        """<nav><a href="0.html"><img src="/menu.png"></a><img src="both.png"></nav>
+        <main><p>Moor here.<img src="spacer.png" role="presentation"><img src="/both.png">
         <a href="https://example.org/"><img src="sponsor.png"></a>
         <a href="0.html"><img src="screenshot.png" alt=""></a>"""
     )

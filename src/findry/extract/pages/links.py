@@ -52,9 +52,9 @@ class LinkReader:
         target = _resolve(self._base if _keeps_the_page(href) else self._folder, href) if href else ""
         return "" if target == self._page else target
 
-    def to_picture(self, src: str) -> str:
+    def to_picture(self, src: str | None) -> str:
         """Resolve a picture's address. In the source of a site, one that starts with a slash starts at the root."""
-        return self.to(self._root + src[1:] if self._root and src[:1] == "/" != src[1:2] else src)
+        return self.to(self._root + src[1:] if self._root and src and src[0] == "/" != src[1:2] else src)
 
     def leaves_the_site(self, href: str | None) -> bool:
         return (target := self.to(href)).startswith("http") and target.split("/")[2:3] != self._page.split("/")[2:3]

@@ -9,9 +9,9 @@ _HOLDERS = "p, li, dt, dd, pre, h1, h2, h3, h4, h5, h6"
 
 def read_pictures(body: Element, menus: list[Element], links: LinkReader) -> dict[str, bool]:
     """Return each picture's URL, and whether the page shows it as content."""
-    pictures = {links.to(each.attr("src")): False for menu in menus for each in menu.iter_elements("img")}
+    pictures = {links.to_picture(each.attr("src")): False for menu in menus for each in menu.iter_elements("img")}
     for each in body.iter_elements("img"):
-        url = links.to(each.attr("src"))
+        url = links.to_picture(each.attr("src"))
         pictures[url] = pictures.get(url) or not _is_decoration(each, links)
     pictures.pop("", None)
     return pictures
@@ -21,7 +21,7 @@ def place_figures(body: Element, links: LinkReader) -> dict[Element, str]:
     """Move each picture that is content to the end of the block that holds it, and return its URL."""
     figures = {}
     for each in reversed(list(body.iter_elements("img"))):
-        if (url := links.to_picture(each.attr("src") or "")) and not _is_decoration(each, links):
+        if (url := links.to_picture(each.attr("src"))) and not _is_decoration(each, links):
             if holder := each.closest("table") or each.closest(_HOLDERS):
                 holder.insert_after(each.extract())
             figures[each] = url
