@@ -87,7 +87,7 @@ class ItemAccess:
                 yield row.key, self.reason(row)
         found, visible = troubled_documents(connection, source.id), self._view.visible
         rows = visible.rows_of(np.array([row.id for row in found], np.int64))
-        genres = dict(zip(visible.ids(rows).tolist(), visible.collection.columns["genre"][rows].tolist(), strict=True))
+        genres = dict(zip(visible.ids(rows).tolist(), visible.column("genre", rows).tolist(), strict=True))
         # Nothing is missing from a photograph or an icon that has no text.
         harmless = GENRES.index("picture"), Problem(Cause.NO_TEXT)
         found = [row for row in found if row.id in genres and (genres[row.id], row.problem) != harmless]
