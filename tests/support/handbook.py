@@ -1,5 +1,7 @@
 """A small handbook with questions that it answers."""
 
+import os
+
 FILLER = " ".join(f"Teams review their {each} and write down what they learn." for each in "abcdefghijklmnopqrst")
 PAGES = {
     "leave.md": f"""# Leave
@@ -57,8 +59,14 @@ SALARIES = [
 VACATION = "how many vacation days do I get?"
 
 
+def dated(file):
+    """A passage's date is part of a model's prompt, so it must not be the day of the test."""
+    os.utime(file, (1_717_243_200, 1_717_243_200))
+    return file
+
+
 def index_handbook(workspace, folder):
     for name, text in PAGES.items():
-        folder.write(f"handbook/{name}", text)
+        dated(folder.write(f"handbook/{name}", text))
     workspace.index(folder / "handbook", name="handbook", readers=["everyone"])
-    workspace.index(folder.write_records("pay.jsonl", SALARIES), name="pay")
+    workspace.index(dated(folder.write_records("pay.jsonl", SALARIES)), name="pay")

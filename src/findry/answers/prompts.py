@@ -57,7 +57,9 @@ def _label(excerpt: Excerpt) -> str:
     document = excerpt.reading.document
     senders = [f"from {each.name or each.address}" for each in document.people if each.role == "sender"]
     date = [f"{day:%Y-%m-%d}"] if (day := moment(document.date)) else []
-    return _inert(", ".join([" / ".join([shown_title(document), *excerpt.headings])[:200], *senders[:1], *date]))
+    # A page's first heading is often its title.
+    place = " / ".join(dict.fromkeys([shown_title(document), *excerpt.headings]))
+    return _inert(", ".join([place[:200], *senders[:1], *date]))
 
 
 def _lines(text: str) -> str:
