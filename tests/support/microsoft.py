@@ -7,10 +7,13 @@ from collections import defaultdict
 from functools import cache
 from urllib.parse import quote, urlencode
 
-import jwt
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from joserfc import jwt
+from joserfc.errors import JoseError
+from joserfc.jwk import OctKey, RSAKey
+from joserfc.jws import JWSRegistry
 
 from tests.support.cloud import Service, as_json, slice_of
 from tests.support.site import Reply, redirect
@@ -154,17 +157,19 @@ class Microsoft(Service, Tenant):
             "uti": self.issued,
             "appidacr": 1 + ("client_assertion" in form),
         }
-        self.tokens[token := jwt.encode(claims, "k" * 32)] = claims
+        self.tokens[token := jwt.encode({"alg": "HS256"}, claims, OctKey.import_key("k" * 32))] = claims
         return {"token_type": "Bearer", "expires_in": 3599, "access_token": token}
 
     def _is_signed(self, request):
-        key = x509.load_pem_x509_certificate(self.certificate.encode()).public_key()
+        key = RSAKey.import_key(x509.load_pem_x509_certificate(self.certificate.encode()).public_key())
+        registry = JWSRegistry(algorithms=["PS256"], strict_check_header=False)
+        registry.max_header_length = 8192
+        expected = jwt.JWTClaimsRegistry(aud={"essential": True, "value": self.login.url(request.path)}, leeway=5)
         try:
-            return jwt.decode(
-                request.form.get("client_assertion", ""), key, ["PS256"], audience=self.login.url(request.path)
-            )
-        except jwt.InvalidTokenError:
+            expected.validate(jwt.decode(request.form.get("client_assertion", ""), key, registry=registry).claims)
+        except (JoseError, ValueError):
             return False
+        return True
 
     def _claims(self, request, site):
         claims = self.tokens.get(request.headers.get("Authorization", "").removeprefix("Bearer "))
