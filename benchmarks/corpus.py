@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from pathlib import Path
 from random import Random
@@ -21,6 +21,7 @@ NARROW = GROUPS[-1:]
 _PEOPLE, _SHARED_RULES, _PROJECTS = 20_000, 4000, 5000
 _TYPES = ["page"] * 4 + ["ticket"] * 3 + ["report", "memo", "minutes"]
 _QUERY_LENGTHS = [1] * 5 + [2] * 8 + [3] * 4 + [4, 5, 6]
+_DRAWS_FOR_EACH = 100
 _SENTENCE = re.compile(r"[A-Z][a-z]*(?: [A-Za-z]+){6,14}(?=\.)")
 _FIRST_DAY = date(2016, 1, 1)
 
@@ -69,26 +70,29 @@ class Corpus:
     def queries(self, count: int) -> list[str]:
         """Distinct runs of one to six words from titles, so that common words are asked for most."""
         random = Random(0)
-        found: dict[str, None] = {}
-        while len(found) < count:
+
+        def draw() -> str:
             title = random.choice(self._real)[0].lower()
             words = [each for each in re.findall(r"\w+", title) if not is_stop_word(each)]
             length = random.choice(_QUERY_LENGTHS)
-            if len(words) >= length:
-                start = random.randrange(len(words) - length + 1)
-                found[" ".join(words[start : start + length])] = None
-        queries = list(found)
+            if len(words) < length:
+                return ""
+            start = random.randrange(len(words) - length + 1)
+            return " ".join(words[start : start + length])
+
+        queries = _distinct(count, draw)
         random.shuffle(queries)
         return queries
 
     def questions(self, count: int) -> list[str]:
         """Distinct sentences of 7 to 15 plain words from the texts, asked as questions."""
         random = Random(1)
-        found: dict[str, None] = {}
-        while len(found) < count:
-            if sentences := _SENTENCE.findall(" ".join(random.choice(self._real)[1].split())):
-                found[random.choice(sentences).lower() + "?"] = None
-        return list(found)
+
+        def draw() -> str:
+            sentences = _SENTENCE.findall(" ".join(random.choice(self._real)[1].split()))
+            return f"{random.choice(sentences).lower()}?" if sentences else ""
+
+        return _distinct(count, draw)
 
     def _own(self, number: int) -> tuple[str, str]:
         return self._real[number * 7919 % len(self._real)]
@@ -98,6 +102,15 @@ class Corpus:
 
     def _anchor(self, number: int, random: Random) -> str:
         return " ".join(self._own(number)[0].split()[-random.randint(2, 4) :])
+
+
+def _distinct(count: int, draw: Callable[[], str]) -> list[str]:
+    found: dict[str, None] = {}
+    for query in filter(None, (draw() for _ in range(_DRAWS_FOR_EACH * count))):
+        found[query] = None
+        if len(found) == count:
+            return list(found)
+    raise SystemExit(f"The corpus gives {len(found):,} distinct queries, and {count:,} are needed. Ask for fewer.")
 
 
 def _url(number: int) -> str:
