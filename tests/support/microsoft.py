@@ -3,6 +3,7 @@
 import datetime
 import ipaddress
 import json
+import time
 from collections import defaultdict
 from functools import cache
 from urllib.parse import quote, urlencode
@@ -164,7 +165,8 @@ class Microsoft(Service, Tenant):
         key = RSAKey.import_key(x509.load_pem_x509_certificate(self.certificate.encode()).public_key())
         registry = JWSRegistry(algorithms=["PS256"], strict_check_header=False)
         registry.max_header_length = 8192
-        expected = jwt.JWTClaimsRegistry(aud={"essential": True, "value": self.login.url(request.path)}, leeway=5)
+        # The default clock drops the fraction of a second, which an assertion's times have.
+        expected = jwt.JWTClaimsRegistry(time.time, aud={"essential": True, "value": self.login.url(request.path)})
         try:
             expected.validate(jwt.decode(request.form.get("client_assertion", ""), key, registry=registry).claims)
         except (JoseError, ValueError):
